@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Type is a SQL type, spelled as DuckDB's DESCRIBE spells it.
+type Type string
+
+// The types that planning reasons about.
+const (
+	Boolean     Type = "BOOLEAN"
+	TinyInt     Type = "TINYINT"
+	SmallInt    Type = "SMALLINT"
+	Integer     Type = "INTEGER"
+	BigInt      Type = "BIGINT"
+	HugeInt     Type = "HUGEINT"
+	Float       Type = "FLOAT"
+	Double      Type = "DOUBLE"
+	Varchar     Type = "VARCHAR"
+	Date        Type = "DATE"
+	Timestamp   Type = "TIMESTAMP"
+	TimestampTZ Type = "TIMESTAMP WITH TIME ZONE"
+	Interval    Type = "INTERVAL"
+)
+
+// DecimalType spells DECIMAL(precision,scale).
+func DecimalType(precision, scale int) Type {
+	return Type(fmt.Sprintf("DECIMAL(%d,%d)", precision, scale))
+}
+
+// Decimal returns the precision and scale of a decimal type.
+func (t Type) Decimal() (precision, scale int, ok bool) {
+	if !strings.HasPrefix(string(t), "DECIMAL(") || !strings.HasSuffix(string(t), ")") {
+		return 0, 0, false
+	}
+	_, err := fmt.Sscanf(string(t), "DECIMAL(%d,%d)", &precision, &scale)
+	return precision, scale, err == nil
+}
+
+// IsInteger reports whether t is a signed integer of at most 64 bits.
+func (t Type) IsInteger() bool {
+	return t == Integer || t == BigInt || t == SmallInt || t == TinyInt
+}
+
+// IsFloat reports whether t is FLOAT or DOUBLE.
+func (t Type) IsFloat() bool { return t == Double || t == Float }
+
+// IsTime reports whether t is a date or a timestamp in microseconds.
+func (t Type) IsTime() bool { return t == Timestamp || t == TimestampTZ || t == Date }
+
+// Field is a named, typed column. ID is its Iceberg field id, or zero for a
+// column of a query's result.
+type Field struct {
+	ID   int
+	Name string
+	Type Type
+}
+
+// Value is a constant of a type that planning can compare. Int holds integers,
+// booleans (0 or 1), dates (days since 1970), timestamps (microseconds since
+// 1970, UTC) and decimals (unscaled); Float holds FLOAT and DOUBLE; Text holds
+// VARCHAR. A Value is never NULL or NaN.
+type Value struct {
+	Type  Type
+	Int   int64
+	Float float64
+	Text  string
+}
+
+// FilterOp is the test that a Filter makes.
+type FilterOp uint8
+
+// The tests of a Filter. Comparisons follow SQL: NULL passes none of them, and
+// NaN is greater than every number.
+const (
+	FilterAnd FilterOp = iota
+	FilterOr
+	FilterIn
+	FilterNotIn
+	FilterLess
+	FilterLessEqual
+	FilterGreater
+	FilterGreaterEqual
+	FilterIsNull
+	FilterNotNull
+)
+
+// Filter is a condition that every wanted row of a scan meets, in the form that
+// file pruning needs. The zero Filter wants every row. Values have the type of
+// the top-level field that they are compared with.
+type Filter struct {
+	Op       FilterOp
+	FieldID  int
+	Values   []Value
+	Operands []Filter
+}
+
+// QuoteName quotes an identifier.
+func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// QuoteText quotes a string literal.
+func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
