@@ -1,0 +1,137 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+const (
+	maxIdleConns       = 64
+	maxPreparedPerConn = 256
+	interruptInterval  = 2 * time.Millisecond
+)
+
+// conn is a connection, owned by one statement from acquire to release.
+type conn struct {
+	handle   capi.Connection
+	arrow    capi.ArrowOptions
+	prepared *simplelru.LRU[string, *prepared]
+	unwatch  func()
+}
+
+// acquire returns a connection that is interrupted when ctx ends. It never
+// waits for another statement, so a caller that holds a result can run more.
+// The most recently used connection goes first: its statements are prepared.
+func (e *Engine) acquire(ctx context.Context) (*conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c, err := e.takeConn()
+	if err != nil {
+		return nil, err
+	}
+	c.watch(ctx)
+	return c, nil
+}
+
+func (e *Engine) takeConn() (*conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, fault.Errorf(fault.Unavailable, "the engine is closed")
+	}
+	if n := len(e.idle); n > 0 {
+		c := e.idle[n-1]
+		e.idle = e.idle[:n-1]
+		return c, nil
+	}
+	cache, err := simplelru.NewLRU(maxPreparedPerConn, func(_ string, p *prepared) { p.destroy() })
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{prepared: cache}
+	if capi.Connect(e.db, &c.handle) == capi.StateError {
+		return nil, errors.New("connect to DuckDB")
+	}
+	capi.ConnectionGetArrowOptions(c.handle, &c.arrow)
+	return c, nil
+}
+
+func (e *Engine) release(c *conn) {
+	c.unwatch()
+	e.mu.Lock()
+	keep := !e.closed && len(e.idle) < maxIdleConns
+	if keep {
+		e.idle = append(e.idle, c)
+	}
+	e.mu.Unlock()
+	if !keep {
+		c.close()
+	}
+}
+
+// watch interrupts c from when ctx ends until unwatch, after which no interrupt
+// can reach the next owner. One interrupt is not enough: DuckDB forgets it
+// whenever a statement starts.
+func (c *conn) watch(ctx context.Context) {
+	done := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		for {
+			capi.Interrupt(c.handle)
+			select {
+			case <-done:
+				return
+			case <-time.After(interruptInterval):
+			}
+		}
+	})
+	c.unwatch = func() {
+		if !stop() {
+			done <- struct{}{}
+		}
+	}
+}
+
+func (c *conn) close() {
+	c.prepared.Purge()
+	capi.DestroyArrowOptions(&c.arrow)
+	capi.Disconnect(&c.handle)
+}
+
+// prepared is a statement that belongs to one connection.
+type prepared struct {
+	handle capi.PreparedStatement
+	// layout is that of the last result. Arguments and replaced tables can
+	// change a statement's types, so each result is checked against it.
+	layout *layout
+}
+
+// prepare compiles exactly one statement.
+func (c *conn) prepare(ctx context.Context, sql string) (*prepared, error) {
+	if err := checkText(sql); err != nil {
+		return nil, err
+	}
+	p := &prepared{}
+	if capi.Prepare(c.handle, sql, &p.handle) == capi.StateError {
+		defer p.destroy()
+		return nil, classify(ctx, capi.PrepareError(p.handle))
+	}
+	return p, nil
+}
+
+func (p *prepared) destroy() { capi.DestroyPrepare(&p.handle) }
+
+// checkText refuses SQL that a C string would silently cut short.
+func checkText(sql string) error {
+	if i := strings.IndexByte(sql, 0); i >= 0 {
+		return fault.Errorf(fault.Syntax, "the statement has a NUL character at byte %d", i)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// Config sets an engine's limits. The zero Config touches no file.
+type Config struct {
+	// AllowedDirs are the only directories whose files SQL may read or write.
+	AllowedDirs []string
+	// TempDir takes what does not fit in memory. If empty, nothing spills.
+	TempDir string
+	// MemoryLimit is a size such as "4GB". The default is 80% of memory.
+	MemoryLimit string
+	// Threads defaults to the number of cores.
+	Threads int
+}
+
+// Engine runs SQL. It is safe for concurrent use.
+type Engine struct {
+	keywords map[string]bool // lower-case words that need quotes as names
+
+	mu     sync.Mutex
+	db     capi.Database
+	idle   []*conn // the most recently used last
+	closed bool
+}
+
+// Open starts a database whose settings no later statement can change.
+func Open(cfg Config) (*Engine, error) {
+	settings, err := cfg.settings()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{}
+	if e.db, err = openDatabase(cfg); err != nil {
+		return nil, err
+	}
+	if err := e.configure(settings); err != nil {
+		e.Close()
+		return nil, fmt.Errorf("configure DuckDB: %w", err)
+	}
+	return e, nil
+}
+
+func openDatabase(cfg Config) (db capi.Database, err error) {
+	options := map[string]string{
+		"autoinstall_known_extensions": "false",
+		"autoload_known_extensions":    "false",
+		"allow_community_extensions":   "false",
+		"allow_persistent_secrets":     "false",
+		"temp_directory":               cfg.TempDir,
+	}
+	if cfg.MemoryLimit != "" {
+		options["memory_limit"] = cfg.MemoryLimit
+	}
+	if cfg.Threads != 0 {
+		options["threads"] = strconv.Itoa(cfg.Threads)
+	}
+	var config capi.Config
+	capi.CreateConfig(&config)
+	defer capi.DestroyConfig(&config)
+	for name, value := range options {
+		if capi.SetConfig(config, name, value) == capi.StateError {
+			return db, fault.Errorf(fault.InvalidInput, "open DuckDB: %q is not a valid %s", value, name)
+		}
+	}
+	var message string
+	if capi.OpenExt(":memory:", &db, config, &message) == capi.StateError {
+		return db, fmt.Errorf("open DuckDB: %s", message)
+	}
+	return db, nil
+}
+
+// settings returns the assignments that need an open database, in the order in
+// which DuckDB accepts them.
+func (cfg Config) settings() ([]string, error) {
+	dirs := make([]string, len(cfg.AllowedDirs))
+	for i, dir := range cfg.AllowedDirs {
+		abs, err := filepath.Abs(dir)
+		if err != nil {
+			return nil, fmt.Errorf("resolve %s: %w", dir, err)
+		}
+		dirs[i] = plan.QuoteText(abs)
+	}
+	return []string{
+		"TimeZone = 'UTC'",
+		"Calendar = 'gregorian'",
+		"parquet_metadata_cache = true",
+		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",
+		"enable_external_access = false",
+		"lock_configuration = true",
+	}, nil
+}
+
+func (e *Engine) configure(settings []string) error {
+	ctx := context.Background()
+	for _, setting := range settings {
+		if err := e.Exec(ctx, "SET GLOBAL "+setting); err != nil {
+			return err
+		}
+	}
+	rows, err := e.Strings(ctx, "SELECT keyword_name FROM duckdb_keywords()")
+	if err != nil {
+		return err
+	}
+	e.keywords = make(map[string]bool, len(rows))
+	for _, row := range rows {
+		e.keywords[row[0].String] = true
+	}
+	return nil
+}
+
+// Close refuses further statements. The database goes once the last open
+// result is closed.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return
+	}
+	e.closed = true
+	for _, c := range e.idle {
+		c.close()
+	}
+	e.idle = nil
+	capi.Close(&e.db)
+}

@@ -1,0 +1,121 @@
+package duckdb
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/iceblink/iceblink/internal/engine"
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// Parse returns the syntax tree of the queries in text, as json_serialize_sql
+// writes it with no options. A statement other than a query is
+// fault.Unsupported.
+func (e *Engine) Parse(ctx context.Context, text string) ([]byte, error) {
+	if err := checkText(text); err != nil {
+		return nil, err
+	}
+	rows, err := e.textRows(ctx, engine.Statement{
+		SQL:   "SELECT json_serialize_sql($1::VARCHAR)",
+		Args:  []plan.Value{{Type: plan.Varchar, Text: text}},
+		Reuse: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	tree := []byte(rows[0][0].String)
+	if bytes.HasPrefix(tree, []byte(`{"error":true`)) {
+		return nil, parseError(text, tree)
+	}
+	return tree, nil
+}
+
+func parseError(text string, report []byte) error {
+	var failure struct {
+		Type     string `json:"error_type"`
+		Message  string `json:"error_message"`
+		Position string `json:"position"`
+	}
+	if err := json.Unmarshal(report, &failure); err != nil {
+		return fmt.Errorf("read the parser's error: %w", err)
+	}
+	if failure.Type == "not implemented" {
+		return fault.Errorf(fault.Unsupported, "%s", failure.Message)
+	}
+	offset, err := strconv.Atoi(failure.Position)
+	if err != nil {
+		return fault.Errorf(fault.Syntax, "%s", failure.Message)
+	}
+	before := text[:min(max(offset, 0), len(text))]
+	line := strings.Count(before, "\n") + 1
+	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	return fault.Errorf(fault.Syntax, "%s (line %d, column %d)", failure.Message, line, column)
+}
+
+// Describe returns the names and types of a query's result without running it.
+// Repeated names stay as they are.
+func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, error) {
+	s, err := e.open(ctx, engine.Statement{SQL: query})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	handle := s.prepared.handle
+	fields := make([]plan.Field, capi.PreparedStatementColumnCount(handle))
+	for i := range fields {
+		column := capi.IdxT(i)
+		fields[i].Name = capi.PreparedStatementColumnName(handle, column)
+		fields[i].Type = plan.Type(e.readType(capi.PreparedStatementColumnLogicalType(handle, column)).name)
+	}
+	return fields, nil
+}
+
+// Strings runs a statement with a small result and returns all its rows. A
+// query's values are DuckDB's own text. Those of other statements, which cannot
+// be cast, are Arrow's: nested values are JSON.
+func (e *Engine) Strings(ctx context.Context, statement string) ([][]sql.NullString, error) {
+	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom("COLUMNS(*)::VARCHAR", statement)})
+	if fault.Is(err, fault.Syntax) {
+		return e.textRows(ctx, engine.Statement{SQL: statement})
+	}
+	return rows, err
+}
+
+func (e *Engine) textRows(ctx context.Context, stmt engine.Statement) ([][]sql.NullString, error) {
+	result, err := e.Query(ctx, stmt)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	var rows [][]sql.NullString
+	for {
+		batch, err := result.Next()
+		if errors.Is(err, io.EOF) {
+			return rows, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := range int(batch.NumRows()) {
+			row := make([]sql.NullString, batch.NumCols())
+			for j, column := range batch.Columns() {
+				if column.IsValid(i) {
+					// The batch's memory is DuckDB's, and goes with the batch.
+					row[j] = sql.NullString{String: strings.Clone(column.ValueStr(i)), Valid: true}
+				}
+			}
+			rows = append(rows, row)
+		}
+	}
+}
