@@ -23,6 +23,11 @@ type Statement struct {
 	Args []plan.Value
 	// Reuse keeps the statement prepared, for text that will come again.
 	Reuse bool
+	// AsWritten skips the optimizer: no filter is pushed down, no join is
+	// reordered, and a comma join is a cross product. DuckDB optimizes a
+	// prepared statement again on every run, which for a table of a few thousand
+	// rows takes longer than the run. With Reuse, this plans it only once.
+	AsWritten bool
 }
 
 // Source yields the batches of a result.

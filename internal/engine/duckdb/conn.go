@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -20,20 +21,21 @@ const (
 
 // conn is a connection, owned by one statement from acquire to release.
 type conn struct {
-	handle   capi.Connection
-	arrow    capi.ArrowOptions
-	prepared *simplelru.LRU[string, *prepared]
-	unwatch  func()
+	handle    capi.Connection
+	arrow     capi.ArrowOptions
+	prepared  *simplelru.LRU[string, *prepared]
+	unwatch   func()
+	asWritten bool
 }
 
 // acquire returns a connection that is interrupted when ctx ends. It never
 // waits for another statement, so a caller that holds a result can run more.
 // The most recently used connection goes first: its statements are prepared.
-func (e *Engine) acquire(ctx context.Context) (*conn, error) {
+func (e *Engine) acquire(ctx context.Context, asWritten bool) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c, err := e.takeConn()
+	c, err := e.takeConn(asWritten)
 	if err != nil {
 		return nil, err
 	}
@@ -41,35 +43,46 @@ func (e *Engine) acquire(ctx context.Context) (*conn, error) {
 	return c, nil
 }
 
-func (e *Engine) takeConn() (*conn, error) {
+func (e *Engine) takeConn(asWritten bool) (*conn, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return nil, fault.Errorf(fault.Unavailable, "the engine is closed")
 	}
-	if n := len(e.idle); n > 0 {
-		c := e.idle[n-1]
-		e.idle = e.idle[:n-1]
-		return c, nil
+	if idle := e.idle[asWritten]; len(idle) > 0 {
+		e.idle[asWritten] = idle[:len(idle)-1]
+		return idle[len(idle)-1], nil
 	}
+	return connect(e.db, asWritten)
+}
+
+func connect(db capi.Database, asWritten bool) (*conn, error) {
 	cache, err := simplelru.NewLRU(maxPreparedPerConn, func(_ string, p *prepared) { p.destroy() })
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{prepared: cache}
-	if capi.Connect(e.db, &c.handle) == capi.StateError {
+	c := &conn{prepared: cache, asWritten: asWritten}
+	if capi.Connect(db, &c.handle) == capi.StateError {
 		return nil, errors.New("connect to DuckDB")
 	}
 	capi.ConnectionGetArrowOptions(c.handle, &c.arrow)
+	if asWritten {
+		result := new(capi.Result)
+		defer capi.DestroyResult(result)
+		if capi.Query(c.handle, "SET SESSION enable_optimizer = false", result) == capi.StateError {
+			defer c.close()
+			return nil, fmt.Errorf("turn off the optimizer: %s", capi.ResultError(result))
+		}
+	}
 	return c, nil
 }
 
 func (e *Engine) release(c *conn) {
 	c.unwatch()
 	e.mu.Lock()
-	keep := !e.closed && len(e.idle) < maxIdleConns
+	keep := !e.closed && len(e.idle[c.asWritten]) < maxIdleConns
 	if keep {
-		e.idle = append(e.idle, c)
+		e.idle[c.asWritten] = append(e.idle[c.asWritten], c)
 	}
 	e.mu.Unlock()
 	if !keep {
@@ -108,6 +121,7 @@ func (c *conn) close() {
 // prepared is a statement that belongs to one connection.
 type prepared struct {
 	handle capi.PreparedStatement
+	epoch  uint64
 	// layout is that of the last result. Arguments and replaced tables can
 	// change a statement's types, so each result is checked against it.
 	layout *layout
@@ -123,6 +137,21 @@ func (c *conn) prepare(ctx context.Context, sql string) (*prepared, error) {
 		defer p.destroy()
 		return nil, classify(ctx, capi.PrepareError(p.handle))
 	}
+	return p, nil
+}
+
+// reuse returns the statement kept for sql, prepared since the given epoch.
+func (c *conn) reuse(ctx context.Context, sql string, epoch uint64) (*prepared, error) {
+	if p, ok := c.prepared.Get(sql); ok && p.epoch == epoch {
+		return p, nil
+	}
+	c.prepared.Remove(sql)
+	p, err := c.prepare(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	p.epoch = epoch
+	c.prepared.Add(sql, p)
 	return p, nil
 }
 

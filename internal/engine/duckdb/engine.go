@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
@@ -30,9 +31,15 @@ type Config struct {
 type Engine struct {
 	keywords map[string]bool // lower-case words that need quotes as names
 
-	mu     sync.Mutex
-	db     capi.Database
-	idle   []*conn // the most recently used last
+	// epoch counts changes to the catalog. DuckDB plans a statement from before
+	// one again on every run, so kept statements are prepared afresh instead.
+	epoch atomic.Uint64
+
+	mu sync.Mutex
+	db capi.Database
+	// idle holds connections by whether they run statements as written, the most
+	// recently used last. Switching one over would cost as much as a small query.
+	idle   map[bool][]*conn
 	closed bool
 }
 
@@ -42,7 +49,7 @@ func Open(cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{}
+	e := &Engine{idle: map[bool][]*conn{}}
 	if e.db, err = openDatabase(cfg); err != nil {
 		return nil, err
 	}
@@ -99,6 +106,7 @@ func (cfg Config) settings() ([]string, error) {
 		"parquet_metadata_cache = true",
 		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",
 		"enable_external_access = false",
+		"allowed_configs = ['enable_optimizer']",
 		"lock_configuration = true",
 	}, nil
 }
@@ -130,8 +138,10 @@ func (e *Engine) Close() {
 		return
 	}
 	e.closed = true
-	for _, c := range e.idle {
-		c.close()
+	for _, conns := range e.idle {
+		for _, c := range conns {
+			c.close()
+		}
 	}
 	e.idle = nil
 	capi.Close(&e.db)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,9 +87,32 @@ func TestKeptStatementFollowsAReplacedTable(t *testing.T) {
 	e := openEngine(t, Config{})
 	for _, value := range []string{"1", "1.5", "true"} {
 		require.NoError(t, e.Exec(t.Context(), "CREATE OR REPLACE TABLE t AS SELECT "+value+" AS v"))
-		rows, err := e.textRows(t.Context(), engine.Statement{SQL: "SELECT v FROM t", Reuse: true})
+		for _, asWritten := range []bool{false, true} {
+			rows, err := e.textRows(t.Context(), engine.Statement{SQL: "SELECT v FROM t", Reuse: true, AsWritten: asWritten})
+			require.NoError(t, err)
+			assert.Equal(t, value, rows[0][0].String)
+		}
+	}
+}
+
+func TestOnlyStatementsAsWrittenSkipTheOptimizer(t *testing.T) {
+	e := openEngine(t, Config{})
+	for _, asWritten := range []bool{true, false, true, false} {
+		rows, err := e.textRows(t.Context(), engine.Statement{SQL: "SELECT current_setting('enable_optimizer')", AsWritten: asWritten})
 		require.NoError(t, err)
-		assert.Equal(t, value, rows[0][0].String)
+		assert.Equal(t, strconv.FormatBool(!asWritten), rows[0][0].String)
+	}
+}
+
+func TestKeptPlanSeesNewRowsAndArguments(t *testing.T) {
+	e := openEngine(t, Config{})
+	require.NoError(t, e.Exec(t.Context(), "CREATE TABLE t (v BIGINT)"))
+	for i := range int64(3) {
+		require.NoError(t, e.Exec(t.Context(), "INSERT INTO t FROM range(10)"))
+		rows, err := e.textRows(t.Context(), engine.Statement{SQL: "SELECT count(*) FROM t WHERE v <= $1::BIGINT",
+			Args: []plan.Value{{Type: plan.BigInt, Int: i}}, Reuse: true, AsWritten: true})
+		require.NoError(t, err)
+		assert.Equal(t, strconv.FormatInt((i+1)*(i+1), 10), rows[0][0].String)
 	}
 }
 

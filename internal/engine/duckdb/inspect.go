@@ -27,9 +27,10 @@ func (e *Engine) Parse(ctx context.Context, text string) ([]byte, error) {
 		return nil, err
 	}
 	rows, err := e.textRows(ctx, engine.Statement{
-		SQL:   "SELECT json_serialize_sql($1::VARCHAR)",
-		Args:  []plan.Value{{Type: plan.Varchar, Text: text}},
-		Reuse: true,
+		SQL:       "SELECT json_serialize_sql($1::VARCHAR)",
+		Args:      []plan.Value{{Type: plan.Varchar, Text: text}},
+		Reuse:     true,
+		AsWritten: true,
 	})
 	if err != nil {
 		return nil, err
@@ -64,9 +65,9 @@ func parseError(text string, report []byte) error {
 }
 
 // Describe returns the names and types of a query's result without running it.
-// Repeated names stay as they are.
+// Repeated names stay as they are. Parameters need casts to have types.
 func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, error) {
-	s, err := e.open(ctx, engine.Statement{SQL: query})
+	s, err := e.open(ctx, engine.Statement{SQL: query, AsWritten: true})
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +78,9 @@ func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, erro
 		column := capi.IdxT(i)
 		fields[i].Name = capi.PreparedStatementColumnName(handle, column)
 		fields[i].Type = plan.Type(e.readType(capi.PreparedStatementColumnLogicalType(handle, column)).name)
+	}
+	if capi.PreparedStatementColumnType(handle, 0) == capi.TypeInvalid && capi.NParams(handle) > 0 {
+		return nil, fault.Errorf(fault.InvalidQuery, "the type of a parameter is not known: add a cast")
 	}
 	return fields, nil
 }

@@ -17,8 +17,9 @@ import (
 // Query starts a statement and returns its rows as a stream. Ending ctx
 // interrupts it, until the result is closed.
 //
-// Types that Arrow has no faithful form for (UHUGEINT, BIGNUM, BIT, TIME WITH
-// TIME ZONE, GEOMETRY, VARIANT) arrive as text, marked with engine.TypeKey.
+// Types that Arrow has no faithful form for (INTERVAL, UHUGEINT, BIGNUM, BIT,
+// TIME WITH TIME ZONE, GEOMETRY, VARIANT) arrive as text, marked with
+// engine.TypeKey. HUGEINT is a decimal128 that may have 39 digits.
 func (e *Engine) Query(ctx context.Context, stmt engine.Statement) (*engine.Result, error) {
 	s, err := e.start(ctx, stmt)
 	if err != nil {
@@ -26,7 +27,8 @@ func (e *Engine) Query(ctx context.Context, stmt engine.Statement) (*engine.Resu
 	}
 	layout := s.layout()
 	if casts := layout.casts(); casts != "" {
-		// With arguments, the types are known only once the statement has run.
+		// With arguments, the types are known only once the statement has started.
+		// Little is lost: a query does its work as it is read.
 		s.Close()
 		stmt.SQL = selectFrom(casts, stmt.SQL)
 		if s, err = e.start(ctx, stmt); err != nil {
@@ -65,22 +67,19 @@ type stream struct {
 
 // open prepares and binds a statement without running it.
 func (e *Engine) open(ctx context.Context, stmt engine.Statement) (*stream, error) {
-	c, err := e.acquire(ctx)
+	c, err := e.acquire(ctx, stmt.AsWritten)
 	if err != nil {
 		return nil, err
 	}
 	s := &stream{ctx: ctx, engine: e, conn: c, kept: stmt.Reuse}
 	if stmt.Reuse {
-		s.prepared, _ = c.prepared.Get(stmt.SQL)
+		s.prepared, err = c.reuse(ctx, stmt.SQL, e.epoch.Load())
+	} else {
+		s.prepared, err = c.prepare(ctx, stmt.SQL)
 	}
-	if s.prepared == nil {
-		if s.prepared, err = c.prepare(ctx, stmt.SQL); err != nil {
-			e.release(c)
-			return nil, err
-		}
-		if stmt.Reuse {
-			c.prepared.Add(stmt.SQL, s.prepared)
-		}
+	if err != nil {
+		e.release(c)
+		return nil, err
 	}
 	if err := s.prepared.bind(ctx, stmt.Args); err != nil {
 		s.Close()
@@ -110,6 +109,11 @@ func (s *stream) execute(run func(capi.PreparedStatement, *capi.Result) capi.Sta
 	s.result = new(capi.Result)
 	if run(s.prepared.handle, s.result) == capi.StateError {
 		return classify(s.ctx, capi.ResultError(s.result))
+	}
+	switch capi.PreparedStatementType(s.prepared.handle) {
+	case capi.StatementTypeCreate, capi.StatementTypeDrop, capi.StatementTypeAlter:
+		s.engine.epoch.Add(1)
+	default:
 	}
 	return nil
 }

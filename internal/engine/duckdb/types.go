@@ -60,7 +60,7 @@ var scalarTypes = map[capi.Type]sqlType{
 	capi.TypeTimestampNS:   native("TIMESTAMP_NS", &arrow.TimestampType{Unit: arrow.Nanosecond}),
 	capi.TypeTimestampTZ:   native("TIMESTAMP WITH TIME ZONE", arrow.FixedWidthTypes.Timestamp_us),
 	capi.TypeTimestampTZNS: native("TIMESTAMPTZ_NS", arrow.FixedWidthTypes.Timestamp_ns),
-	capi.TypeInterval:      native("INTERVAL", arrow.FixedWidthTypes.MonthDayNanoInterval),
+	capi.TypeInterval:      asText("INTERVAL"), // Arrow's nanoseconds wrap at 292 years, which a sum passes.
 	capi.TypeHugeInt:       tagged("HUGEINT", &arrow.Decimal128Type{Precision: 38}),
 	capi.TypeUUID:          tagged("UUID", arrow.BinaryTypes.String),
 	capi.TypeUHugeInt:      asText("UHUGEINT"),
