@@ -67,6 +67,8 @@ func openDatabase(cfg Config) (db capi.Database, err error) {
 		"allow_community_extensions":   "false",
 		"allow_persistent_secrets":     "false",
 		"temp_directory":               cfg.TempDir,
+		// A bug that one query trips must not end all later ones.
+		"disable_database_invalidation": "true",
 	}
 	if cfg.MemoryLimit != "" {
 		options["memory_limit"] = cfg.MemoryLimit
