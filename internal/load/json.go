@@ -1,0 +1,126 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// maxMembers bounds a nested type. An object with more keys uses them as data.
+const maxMembers = 200
+
+func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
+	text, err := j.text(body)
+	if err != nil {
+		return err
+	}
+	err = s.write(func(w *bufio.Writer) error {
+		q := &numberQuoter{out: w}
+		err := eachByte(text, q.visit)
+		q.flush()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	options := fmt.Sprintf("format = 'auto', hive_partitioning = false, maximum_object_size = %d", maxRecordBytes)
+	s.reader = func(paths string, fields []field) string {
+		columns := make([]string, len(fields))
+		for i, f := range fields {
+			if f.typ == "" {
+				f.typ = plan.Varchar
+			}
+			columns[i] = plan.QuoteText(f.name) + ": " + plan.QuoteText(string(f.typ))
+		}
+		return fmt.Sprintf("read_json(%s, %s, records = true, columns = {%s})", paths, options, strings.Join(columns, ", "))
+	}
+	objects := "read_json_objects(" + plan.QuoteText(s.path) + ", " + options + ")"
+	keys, err := j.Engine.Strings(ctx, "SELECT key, value FROM json_each((SELECT json_group_structure(json) FROM "+
+		objects+")) ORDER BY rowid")
+	if err != nil {
+		return s.blame(err)
+	}
+	for _, key := range keys {
+		if !key[0].Valid || key[0].String == "" {
+			return invalid("each record must be a JSON object whose keys are not empty")
+		}
+		s.fields = append(s.fields, j.jsonField(ctx, s, key[0].String, key[1].String))
+	}
+	return nil
+}
+
+// Iceberg has no unsigned integers and no type for JSON or for only NULL.
+var (
+	integerMember = regexp.MustCompile(`"(?:UBIGINT|HUGEINT)"([,\]}])`)
+	untypedMember = regexp.MustCompile(`"(?:NULL|JSON)"([,\]}])`)
+)
+
+// jsonField describes the key whose values have the given json_structure.
+func (j *job) jsonField(ctx context.Context, s *source, name, structure string) field {
+	if strings.HasPrefix(structure, `"`) {
+		return field{name: name, quoted: structure == `"VARCHAR"`}
+	}
+	structure = integerMember.ReplaceAllString(structure, `"BIGINT"$1`)
+	structure = untypedMember.ReplaceAllString(structure, `"VARCHAR"$1`)
+	if strings.Count(structure, `":`) <= maxMembers {
+		if typed, err := j.Engine.Describe(ctx, "SELECT json_transform('null', "+plan.QuoteText(structure)+")"); err == nil {
+			return field{name: name, typ: typed[0].Type, nestedJSON: true}
+		}
+	}
+	j.note("%s: the keys within %q are too many or too alike for a struct, so it is read as JSON text", s.name, name)
+	return field{name: name, quoted: true}
+}
+
+// numberQuoter copies JSON, putting in quotes each number that neither a 64-bit
+// integer nor a double holds. DuckDB's parser would round it before any check.
+type numberQuoter struct {
+	out               *bufio.Writer
+	inString, escaped bool
+	number            []byte
+}
+
+func (q *numberQuoter) visit(b byte) {
+	switch {
+	case q.inString:
+		q.inString, q.escaped = q.escaped || b != '"', !q.escaped && b == '\\'
+	case b >= '0' && b <= '9', b == '-', len(q.number) > 0 && strings.IndexByte(".eE+", b) >= 0:
+		q.number = append(q.number, b)
+		return
+	default:
+		q.flush()
+		q.inString = b == '"'
+	}
+	_ = q.out.WriteByte(b)
+}
+
+func (q *numberQuoter) flush() {
+	if len(q.number) == 0 {
+		return
+	}
+	if len(q.number) > doubleDigits && !survivesParsing(string(q.number)) {
+		q.number = strconv.AppendQuote(nil, string(q.number))
+	}
+	_, _ = q.out.Write(q.number)
+	q.number = q.number[:0]
+}
+
+func survivesParsing(number string) bool {
+	if !strings.ContainsAny(number, ".eE") {
+		_, err := strconv.ParseInt(number, 10, 64)
+		return err == nil
+	}
+	digits := func(s string) string {
+		mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
+		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	want := digits(number)
+	return err == nil && (want == digits(strconv.FormatFloat(value, 'e', -1, 64)) ||
+		want == digits(strconv.FormatFloat(value, 'e', len(want)-1, 64)))
+}
