@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -23,20 +23,24 @@ const (
 	Timestamp   Type = "TIMESTAMP"
 	TimestampTZ Type = "TIMESTAMP WITH TIME ZONE"
 	Interval    Type = "INTERVAL"
+	NullType    Type = `"NULL"`
 )
 
 // DecimalType spells DECIMAL(precision,scale).
 func DecimalType(precision, scale int) Type {
-	return Type(fmt.Sprintf("DECIMAL(%d,%d)", precision, scale))
+	return Type("DECIMAL(" + strconv.Itoa(precision) + "," + strconv.Itoa(scale) + ")")
 }
 
 // Decimal returns the precision and scale of a decimal type.
 func (t Type) Decimal() (precision, scale int, ok bool) {
-	if !strings.HasPrefix(string(t), "DECIMAL(") || !strings.HasSuffix(string(t), ")") {
+	inner, ok := strings.CutPrefix(string(t), "DECIMAL(")
+	if !ok {
 		return 0, 0, false
 	}
-	_, err := fmt.Sscanf(string(t), "DECIMAL(%d,%d)", &precision, &scale)
-	return precision, scale, err == nil
+	p, s, _ := strings.Cut(strings.TrimSuffix(inner, ")"), ",")
+	precision, badPrecision := strconv.Atoi(p)
+	scale, badScale := strconv.Atoi(s)
+	return precision, scale, badPrecision == nil && badScale == nil
 }
 
 // IsInteger reports whether t is a signed integer of at most 64 bits.
@@ -102,3 +106,12 @@ func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, 
 
 // QuoteText quotes a string literal.
 func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Names lists the names of fields.
+func Names(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}

@@ -1,0 +1,134 @@
+package plan
+
+import "slices"
+
+// maxAbsorbed bounds the expressions that are copied into a reading block.
+const maxAbsorbed = 500
+
+// Normalize returns a block in the form that matching expects: it has absorbed
+// the plain queries that it reads, and no join is outer that need not be. Its
+// inputs must be normal already.
+func (env *Env) Normalize(block *Block) *Block {
+	b := *block
+	for changed := true; changed; {
+		b.Where = factored(b.Where)
+		n := &normalizer{Env: env}
+		b.From, b.Where = n.from(b.From, b.Where, false)
+		if n.columns != nil {
+			replace := Substitute(n.columns)
+			b = *MapRelation(&b, Same, replace.Apply).(*Block)
+		}
+		changed = n.changed
+	}
+	return env.overWindows(&b)
+}
+
+type normalizer struct {
+	*Env
+	columns map[*Column]Expr
+	changed bool
+}
+
+// absorbable reports whether a block's clauses can become its reader's.
+func absorbable(b *Block) bool {
+	return b.IsPlain() && b.OrderBy == nil && movable(b)
+}
+
+func movable(b *Block) bool {
+	return !b.Sealed && len(b.From.Inputs) > 0 && !slices.ContainsFunc(b.Select, func(e Expr) bool {
+		if _, ok := e.(*Column); ok {
+			return false
+		}
+		return e == Null || Has[*Subquery](e) || size(e) > maxAbsorbed
+	})
+}
+
+// from simplifies a FROM clause under the conditions that filter it: the WHERE,
+// or the ON of the left join that may pad it.
+func (n *normalizer) from(f From, conditions []Expr, padded bool) (From, []Expr) {
+	var out From
+	conditions = slices.Clip(conditions)
+	splice := func(inner From, where []Expr) {
+		out.Inputs, out.Joins = append(out.Inputs, inner.Inputs...), append(out.Joins, inner.Joins...)
+		conditions, n.changed = append(conditions, where...), true
+	}
+	rejected := func(columns []*Column) bool { return RejectsNull(conditions, IsAmong(columns)) }
+	for _, input := range f.Inputs {
+		switch input := input.(type) {
+		case *Block:
+			if absorbable(input) && (!padded || survivesPadding(input)) {
+				n.absorb(input)
+				splice(input.From, input.Where)
+				continue
+			}
+		case *FullJoin:
+			if kept, other := input.Left, input.Right; rejected(Yields(kept)) || rejected(Yields(other)) {
+				if !rejected(Yields(kept)) {
+					kept, other = other, kept
+				}
+				splice(From{[]Relation{kept}, []LeftJoin{{FromOne(other), input.On}}}, nil)
+				continue
+			}
+		}
+		out.Inputs = append(out.Inputs, input)
+	}
+	for _, join := range f.Joins {
+		if rejected(join.Right.Columns()) {
+			splice(join.Right, join.On)
+			continue
+		}
+		right, on := n.from(join.Right, factored(join.On), true)
+		out.Joins = append(out.Joins, LeftJoin{right, on})
+	}
+	return out, conditions
+}
+
+// survivesPadding reports whether a block's outputs are NULL where its inputs are.
+func survivesPadding(b *Block) bool {
+	own := IsAmong(b.From.Columns())
+	return !Has[*Subquery](b.Where...) && !slices.ContainsFunc(b.Select, func(e Expr) bool { return !NullWhen(e, own) })
+}
+
+func (n *normalizer) absorb(b *Block) {
+	if n.columns == nil {
+		n.columns = map[*Column]Expr{}
+	}
+	for i, column := range b.Cols {
+		if b.Select[i] != column {
+			n.columns[column] = n.typed(b.Select[i])
+		}
+	}
+}
+
+// overWindows folds a filter over a query with window functions into its
+// QUALIFY, so that both spellings of "the latest row per key" are one.
+func (env *Env) overWindows(b *Block) *Block {
+	if len(b.From.Inputs) != 1 || len(b.From.Joins) > 0 || b.Group != nil {
+		return b
+	}
+	inner, ok := b.From.Inputs[0].(*Block)
+	if !ok || inner.Group != nil || inner.Distinct || inner.Limit != nil || inner.Offset != nil || inner.OrderBy != nil ||
+		!inner.HasWindow() || !movable(inner) || b.HasWindow() || Has[*Subquery](slices.Concat(b.Late(), b.Where)...) {
+		return b
+	}
+	n := &normalizer{Env: env}
+	n.absorb(inner)
+	merged := MapRelation(b, Same, Substitute(n.columns).Apply).(*Block)
+	merged.From, merged.Where, merged.Qualify = inner.From, inner.Where, Conjuncts(slices.Concat(inner.Qualify, merged.Where)...)
+	return merged.WithoutIdleQualify()
+}
+
+// WithoutIdleQualify moves, in place, a QUALIFY that no window function is left
+// to justify into the filter before it.
+func (b *Block) WithoutIdleQualify() *Block {
+	if len(b.Qualify) == 0 || Has[*Window](b.Late()...) {
+		return b
+	}
+	if b.Group == nil {
+		b.Where = slices.Concat(b.Where, b.Qualify)
+	} else {
+		b.Having = slices.Concat(b.Having, b.Qualify)
+	}
+	b.Qualify = nil
+	return b
+}

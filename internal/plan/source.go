@@ -1,0 +1,215 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan/syntax"
+)
+
+// Source is a statement whose table names have been resolved.
+type Source struct {
+	*syntax.Statement
+	// Refs has an entry for each of the statement's Tables.
+	Refs []*Ref
+}
+
+// Ref is what one mention of a name stands for: a table or a view.
+type Ref struct {
+	Table *Table
+	// Schema differs between any two tables whose Fields differ.
+	Schema string
+	View   *Source
+}
+
+// Walk visits the source and those of its views.
+func (s *Source) Walk(visit func(*Source)) {
+	visit(s)
+	for _, ref := range s.Refs {
+		if ref.View != nil {
+			ref.View.Walk(visit)
+		}
+	}
+}
+
+func (s *Source) hasField(name string) bool {
+	return slices.ContainsFunc(s.Refs, func(ref *Ref) bool {
+		return ref.Table != nil && slices.ContainsFunc(ref.Table.Fields, func(f Field) bool { return syntax.SameName(f.Name, name) })
+	})
+}
+
+// Describe checks a statement, and returns the names and types that DuckDB
+// gives its result.
+func (env *Env) Describe(source *Source) ([]Field, error) {
+	var key strings.Builder
+	source.Walk(func(s *Source) {
+		key.WriteString(s.Key)
+		for _, ref := range s.Refs {
+			key.WriteString("\x00|" + ref.Schema)
+		}
+	})
+	key.WriteString("\x00named")
+	if known, ok := env.described.GetIfPresent(key.String()); ok {
+		return known.fields, nil
+	}
+	if name := env.find(source, forbiddenFunction); name != "" {
+		return nil, fault.Errorf(fault.Forbidden, "the function %s is not allowed: it reaches into the engine", name)
+	}
+	var renames []string
+	query, err := env.overStandIns(source, &renames)
+	if err != nil {
+		return nil, err
+	}
+	// A generated name or a message may quote a stand-in.
+	restore := strings.NewReplacer(renames...)
+	fields, err := env.engine.Describe(env.ctx, query)
+	if err != nil {
+		return nil, fault.Errorf(fault.CodeOf(err), "%s", restore.Replace(err.Error()))
+	}
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Name = restore.Replace(fields[i].Name)
+	}
+	env.described.Set(key.String(), description{fields: fields})
+	return fields, nil
+}
+
+// overStandIns returns the statement with an empty table in place of each name.
+func (env *Env) overStandIns(source *Source, renames *[]string) (string, error) {
+	holes := source.holes(nil)
+	for i, ref := range source.Refs {
+		use := source.Tables[i]
+		var fields []Field
+		var err error
+		if ref.View == nil {
+			fields = ref.Table.Fields
+		} else if fields, err = env.Describe(ref.View); err != nil {
+			return "", fmt.Errorf("in the view %s: %w", strings.Join(use.Path, "."), err)
+		}
+		written := strings.Join(use.Path, ".")
+		name, err := env.standIn(written, UniqueNames(fields))
+		if err != nil {
+			return "", err
+		}
+		holes[i].Suffix = name + holes[i].Suffix
+		if !use.Aliased {
+			*renames = append(*renames, name+" AS "+QuoteName(use.Alias), written, name+" AS "+use.Alias, written)
+		}
+		*renames = append(*renames, name, written)
+	}
+	var out strings.Builder
+	splice(&out, source.Text, holes, nil)
+	return out.String(), nil
+}
+
+func (env *Env) standIn(written string, fields []Field) (string, error) {
+	columns := make([]string, len(fields))
+	for i, field := range fields {
+		if field.Type == NullType {
+			field.Type = Integer
+		}
+		columns[i] = QuoteName(field.Name) + " " + string(field.Type)
+	}
+	definition := "(" + strings.Join(columns, ", ") + ")"
+	name := fmt.Sprintf("iceblink_shape_%.12x", sha256.Sum256([]byte(written+definition)))
+	var err error
+	env.standIns.ComputeIfAbsent(name, func() (string, bool) {
+		err = env.engine.Exec(env.ctx, "CREATE TABLE IF NOT EXISTS "+name+definition)
+		return name, err != nil
+	})
+	return name, err
+}
+
+// UniqueNames renames repeated columns as DuckDB does in a subquery.
+func UniqueNames(fields []Field) []Field {
+	out := slices.Clone(fields)
+	repeats := map[string]int{}
+	for i, field := range out {
+		folded := syntax.FoldName(field.Name)
+		for repeats[syntax.FoldName(out[i].Name)] > 0 {
+			out[i].Name = fmt.Sprintf("%s_%d", field.Name, repeats[folded])
+			repeats[folded]++
+		}
+		repeats[syntax.FoldName(out[i].Name)]++
+	}
+	return out
+}
+
+// holes returns a hole for each table, in order, and then the edits that go
+// with putting a subquery in a table's place.
+func (s *Source) holes(input func(*Ref) Relation) []Hole {
+	var holes, edits []Hole
+	for i, use := range s.Tables {
+		hole := Hole{Range: use.Name}
+		if input != nil {
+			hole.Input = input(s.Refs[i])
+		}
+		if !use.Aliased {
+			hole.Suffix = " AS " + QuoteName(use.Alias)
+		}
+		holes = append(holes, hole)
+		if use.At.To > 0 {
+			edits = append(edits, Hole{Range: use.At})
+		}
+	}
+	for _, qualifier := range s.Qualifiers {
+		edits = append(edits, Hole{Range: qualifier.Range, Suffix: QuoteName(s.Tables[qualifier.Table].Alias)})
+	}
+	return append(holes, edits...)
+}
+
+// splice writes text with its holes filled. A hole inside another is left out.
+func splice(out *strings.Builder, text *syntax.Text, holes []Hole, input func(Hole)) {
+	next := 0
+	copyUpTo := func(end int) {
+		if next < end {
+			out.WriteString(" " + text.Slice(next, end) + " ")
+		}
+	}
+	for _, hole := range slices.SortedFunc(slices.Values(holes), func(a, b Hole) int { return cmp.Compare(a.From, b.From) }) {
+		if hole.From < next {
+			continue
+		}
+		copyUpTo(hole.From)
+		if hole.Input != nil {
+			input(hole)
+		}
+		out.WriteString(hole.Suffix)
+		next = hole.To
+	}
+	copyUpTo(len(text.Tokens))
+}
+
+// Verbatim returns the statement as the user wrote it, with a scan in place of
+// each table. Queries that no reflection serves run this, so they owe nothing
+// to the binder but, through bound, the columns and files that can be skipped.
+func Verbatim(source *Source, bound Relation) (Relation, Needs) {
+	wanted := map[*Ref]Need{}
+	for scan, need := range NeedsOf(bound) {
+		if known, ok := wanted[scan.origin]; ok {
+			need = known.union(need)
+		}
+		wanted[scan.origin] = need
+	}
+	needs := Needs{}
+	var verbatim func(*Source) Relation
+	verbatim = func(s *Source) Relation {
+		return &Opaque{Text: s.Text, Holes: s.holes(func(ref *Ref) Relation {
+			if ref.View != nil {
+				return verbatim(ref.View)
+			}
+			scan := NewScan(ref.Table)
+			need, known := wanted[ref]
+			if !known {
+				need = Need{Fields: slices.Repeat([]bool{true}, len(scan.Cols))}
+			}
+			needs[scan] = need
+			return scan
+		})}
+	}
+	return verbatim(source), needs
+}
