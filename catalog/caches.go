@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/iceblink/iceblink/catalog/internal/filecache"
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+const (
+	scratchBytes = 128 << 20
+	// parallelism is how many files one operation reads or writes at once.
+	parallelism = 16
+)
+
+// caches hold what never changes, by its location.
+type caches struct {
+	dir       string
+	lock      *flock.Flock
+	files     *filecache.Cache // Parts of remote Parquet files.
+	fileLimit int64
+	scratch   *filecache.Cache // Row positions for the engine to join with.
+	memory    *otter.Cache[cacheKey, weighed]
+}
+
+type weighed interface{ weight() int }
+
+// cacheKey names something parsed from a file. Part tells apart the things in one file.
+type cacheKey struct {
+	kind     cacheKind
+	location string
+	part     int64
+}
+
+type cacheKind uint8
+
+const (
+	cachedManifestList cacheKind = iota
+	cachedManifest
+	cachedPositions
+	cachedFooter
+)
+
+func openCaches(cfg Config) (*caches, error) {
+	fileLimit, err := parseSize("max_size", cfg.Cache.MaxSize, "10GB")
+	if err != nil {
+		return nil, err
+	}
+	memoryLimit, err := parseSize("metadata_size", cfg.Cache.MetadataSize, "256MB")
+	if err != nil {
+		return nil, err
+	}
+	c := &caches{fileLimit: fileLimit}
+	if err := c.claim(cmp.Or(cfg.Cache.Dir, filepath.Join(cfg.DataDir, "cache"))); err != nil {
+		return nil, fmt.Errorf("open the file cache: %w", err)
+	}
+	c.memory = otter.Must(&otter.Options[cacheKey, weighed]{
+		MaximumWeight: uint64(memoryLimit),
+		Weigher:       func(k cacheKey, v weighed) uint32 { return uint32(min(len(k.location)+v.weight(), math.MaxInt32)) },
+	})
+	if c.files, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "files"), Limit: fileLimit}); err == nil {
+		c.scratch, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "rows"), Limit: scratchBytes, Scratch: true})
+	}
+	if err == nil {
+		err = os.RemoveAll(c.stagingDir())
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+// claim takes the first numbered directory under root that no other process holds.
+func (c *caches) claim(root string) error {
+	root, err := filepath.Abs(root)
+	for slot, locked := 0, false; err == nil && !locked; slot++ {
+		c.dir = filepath.Join(root, strconv.Itoa(slot))
+		if err = os.MkdirAll(c.dir, 0o755); err == nil {
+			c.lock = flock.New(filepath.Join(c.dir, "lock"))
+			locked, err = c.lock.TryLock()
+		}
+	}
+	return err
+}
+
+// stagingDir holds files on their way to a table that the engine cannot reach.
+func (c *caches) stagingDir() string { return filepath.Join(c.dir, "staging") }
+
+func (c *caches) close() error {
+	if c.memory != nil {
+		c.memory.StopAllGoroutines()
+	}
+	return c.lock.Unlock()
+}
+
+// cached returns what load gives for a key. Concurrent callers share one load.
+func cached[T weighed](ctx context.Context, c *caches, key cacheKey, load func(context.Context) (T, error)) (T, error) {
+	for {
+		value, err := c.memory.Get(ctx, key, otter.LoaderFunc[cacheKey, weighed](
+			func(ctx context.Context, _ cacheKey) (_ weighed, err error) {
+				// The parsers of Avro and Parquet panic on some damaged files.
+				defer func() {
+					if p := recover(); p != nil {
+						err = fault.Errorf(fault.Corrupt, "read %s: %v", key.location, p)
+					}
+				}()
+				return load(ctx)
+			}))
+		if code := fault.CodeOf(err); (code == fault.Cancelled || code == fault.Timeout) && ctx.Err() == nil {
+			continue // The load was another caller's, who gave up.
+		}
+		typed, _ := value.(T)
+		return typed, err
+	}
+}
+
+// gather calls do for each item, several at once, and returns the results in order.
+func gather[T, R any](ctx context.Context, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	workers := min(len(items), parallelism)
+	for worker := range workers {
+		group.Go(func() (err error) {
+			for i := worker; i < len(items) && err == nil; i += workers {
+				if err = ctx.Err(); err == nil {
+					results[i], err = do(ctx, items[i])
+				}
+			}
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+// forEach is gather for calls that have no result.
+func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	_, err := gather(ctx, items, func(ctx context.Context, item T) (struct{}, error) { return struct{}{}, do(ctx, item) })
+	return err
+}
+
+// corrupt gives a code to a parser's error, and keeps that of a failed read.
+func corrupt(what, location string, err error) error {
+	if fault.CodeOf(err) != fault.Internal {
+		return err
+	}
+	return fault.Errorf(fault.Corrupt, "read %s %s: %w", what, location, err)
+}

@@ -1,0 +1,189 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/iceblink/iceblink/catalog/internal/backend"
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// handle follows one name in a catalog from version to version.
+type handle struct {
+	lake    *Lake
+	catalog *source
+	name    Name
+	id      []string
+	// latest is nil until the table is found, and once it is gone.
+	latest atomic.Pointer[Table]
+	// committing keeps this process's commits from racing each other.
+	committing chan struct{}
+
+	mu      sync.Mutex
+	running *check
+	learned moment // When latest was learned; an earlier answer must not replace it.
+	orphans map[string]time.Time
+}
+
+// moment is a reading of the monotonic clock that fits in an atomic.
+type moment = int64
+
+var started = time.Now()
+
+func now() moment { return moment(time.Since(started)) }
+
+// check is one question to the catalog, whose answer many callers may share.
+type check struct {
+	done  chan struct{}
+	table *Table
+	err   error
+}
+
+// Table returns the current version of ns.table or catalog.ns.table, in any
+// case. It sees every commit that finished before the call, unless maxAge is
+// positive: then an answer that the catalog gave within that time will do. An
+// unchanged table is the same pointer as before.
+func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) (*Table, error) {
+	key := keyOf(parts)
+	if known, ok := l.spellings.Load(key); ok {
+		t, err := known.(*handle).current(ctx, maxAge)
+		if !fault.Is(err, fault.NotFound) {
+			return t, err
+		}
+		l.spellings.Delete(key)
+	}
+	c, written, err := l.asWritten(parts)
+	if err != nil {
+		return nil, err
+	}
+	t, err := l.handle(c, written).current(ctx, maxAge)
+	if fault.Is(err, fault.NotFound) {
+		name, lookupErr := l.Resolve(ctx, parts)
+		if lookupErr != nil && !fault.Is(lookupErr, fault.Forbidden) {
+			return nil, lookupErr
+		}
+		if lookupErr == nil && !name.Equal(written) {
+			t, err = l.handle(c, name).current(ctx, maxAge)
+		}
+	}
+	if err == nil {
+		l.spellings.Store(key, t.handle)
+	}
+	return t, err
+}
+
+func (l *Lake) handle(c *source, name Name) *handle {
+	h, _ := l.handles.LoadOrStore(keyOf(name.Parts()), &handle{
+		lake: l, catalog: c, name: name, id: name.id(), committing: make(chan struct{}, 1),
+	})
+	return h.(*handle)
+}
+
+func (h *handle) current(ctx context.Context, maxAge time.Duration) (*Table, error) {
+	arrived := now()
+	if t := h.latest.Load(); t != nil {
+		if maxAge > 0 && arrived-t.checked.Load() <= moment(maxAge) {
+			return t, nil
+		}
+		if h.catalog.Unchanged(h.id, t.version) {
+			t.checked.Store(arrived)
+			return t, nil
+		}
+	}
+	// A check that was under way on arrival may have missed a commit. Everybody
+	// who waits it out then shares the next one.
+	c, mine := h.join()
+	if !mine {
+		if err := c.wait(ctx); err != nil {
+			return nil, err
+		}
+		c, _ = h.join()
+	}
+	if err := c.wait(ctx); err != nil {
+		return nil, err
+	}
+	return c.table, c.err
+}
+
+func (c *check) wait(ctx context.Context) error {
+	select {
+	case <-c.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// join returns the check under way, and whether this call started it.
+func (h *handle) join() (*check, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.running != nil {
+		return h.running, false
+	}
+	h.running = &check{done: make(chan struct{})}
+	go h.run(h.running)
+	return h.running, true
+}
+
+func (h *handle) run(c *check) {
+	began := now()
+	var known *backend.Version
+	if t := h.latest.Load(); t != nil {
+		known = t.version
+	}
+	// No one caller may cancel what all of them wait for. The catalog's timeout bounds it.
+	version, err := h.catalog.Load(context.Background(), h.id, known)
+	switch {
+	case err == nil:
+		c.table = h.learn(version, began, began)
+	case fault.Is(err, fault.NotFound):
+		c.err = fault.Errorf(fault.NotFound, "table %s does not exist", h.name)
+		h.learn(nil, began, began)
+	default:
+		c.err = fmt.Errorf("load table %s: %w", h.name, err)
+	}
+	if h.latest.Load() == nil {
+		h.lake.handles.CompareAndDelete(keyOf(h.name.Parts()), h) // Misspelled names must not pile up.
+	}
+	h.mu.Lock()
+	h.running = nil
+	h.mu.Unlock()
+	close(c.done)
+}
+
+// learn records a version that was current at some time after checked. A nil
+// version means that there is no table. Order ranks it among other answers.
+func (h *handle) learn(version *backend.Version, checked, order moment) *Table {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t := h.latest.Load()
+	if version == nil {
+		t = nil
+	} else if t == nil || !t.is(version) {
+		t = newTable(h, version)
+	}
+	if t != nil {
+		t.checked.Store(max(checked, t.checked.Load()))
+	}
+	if order >= h.learned {
+		h.learned = order
+		h.latest.Store(t)
+	}
+	return t
+}
+
+// forget records that the table was dropped.
+func (h *handle) forget() {
+	h.learn(nil, 0, now())
+	h.lake.handles.CompareAndDelete(keyOf(h.name.Parts()), h)
+	h.lake.spellings.Range(func(key, known any) bool {
+		if known == h {
+			h.lake.spellings.Delete(key)
+		}
+		return true
+	})
+}

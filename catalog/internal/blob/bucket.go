@@ -1,0 +1,145 @@
+package blob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	iceio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/io/gocloud"
+	"github.com/maypok86/otter/v2"
+	cloud "gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// Buckets keeps one client per bucket and set of credentials, and counts traffic.
+type Buckets struct {
+	clients             *otter.Cache[string, *cloud.Bucket]
+	requests, bytesRead atomic.Int64
+}
+
+// NewBuckets returns an empty set of clients.
+func NewBuckets() *Buckets {
+	return &Buckets{clients: otter.Must(&otter.Options[string, *cloud.Bucket]{MaximumSize: 256})}
+}
+
+// Traffic returns the number of reads from object stores, and their bytes.
+func (b *Buckets) Traffic() (requests, bytes int64) { return b.requests.Load(), b.bytesRead.Load() }
+
+func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, error) {
+	scheme, rest, _ := strings.Cut(location, "://")
+	authority, key, _ := strings.Cut(rest, "/")
+	root := scheme + "://" + authority + "/"
+	properties, err := s.Credentials(ctx, location)
+	if err != nil {
+		return nil, "", err
+	}
+	open := func(ctx context.Context, _ string) (*cloud.Bucket, error) {
+		// The client outlives this call, and renews its credentials under this context.
+		opened, err := iceio.LoadFS(context.WithoutCancel(ctx), properties, root)
+		if files, ok := opened.(*gocloud.BlobFileIO); ok && err == nil {
+			return files.Bucket, nil
+		}
+		if err == nil || errors.Is(err, iceio.ErrIOSchemeNotFound) {
+			return nil, fault.Errorf(fault.Unsupported, "%s:// storage is not supported; copy the table and use --relocate", scheme)
+		}
+		return nil, err
+	}
+	client, err := s.Buckets.clients.Get(ctx, fmt.Sprint(root, properties), otter.LoaderFunc[string, *cloud.Bucket](open))
+	return bucket{client, s}, key, err
+}
+
+type bucket struct {
+	client *cloud.Bucket
+	store  *Store
+}
+
+// watch runs call, and cancels it once it has reported no progress for the store's timeout.
+func (b bucket) watch(ctx context.Context, call func(ctx context.Context, progress func()) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	timer := time.AfterFunc(b.store.Timeout, cancel)
+	defer timer.Stop()
+	err := call(ctx, func() { timer.Reset(b.store.Timeout) })
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("the object store did not answer within %s", b.store.Timeout)
+	case gcerrors.Code(err) == gcerrors.NotFound:
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+type watchedReader struct {
+	io.Reader
+	progress func(n int)
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.progress(n)
+	return n, err
+}
+
+func (b bucket) read(ctx context.Context, key string, offset, length int64, to io.Writer) error {
+	return b.watch(ctx, func(ctx context.Context, progress func()) error {
+		b.store.Buckets.requests.Add(1)
+		body, err := b.client.NewRangeReader(ctx, key, offset, length, nil)
+		if err != nil {
+			return err
+		}
+		defer body.Close() //nolint:errcheck // Only read.
+		return copyLength(to, watchedReader{body, func(n int) {
+			b.store.Buckets.bytesRead.Add(int64(n))
+			progress()
+		}}, length)
+	})
+}
+
+func (b bucket) size(ctx context.Context, key string) (size int64, err error) {
+	err = b.watch(ctx, func(ctx context.Context, _ func()) error {
+		attributes, err := b.client.Attributes(ctx, key)
+		if err == nil {
+			size = attributes.Size
+		}
+		return err
+	})
+	return size, err
+}
+
+func (b bucket) write(ctx context.Context, key string, from io.Reader) error {
+	// Clients buffer several parts of an upload, so progress shows only now and then.
+	patient := *b.store
+	patient.Timeout *= 4
+	return bucket{b.client, &patient}.watch(ctx, func(ctx context.Context, progress func()) error {
+		options := &cloud.WriterOptions{ContentType: "application/octet-stream"}
+		return b.client.Upload(ctx, key, watchedReader{from, func(int) { progress() }}, options)
+	})
+}
+
+func (b bucket) remove(ctx context.Context, key string) error {
+	return b.watch(ctx, func(ctx context.Context, _ func()) error { return b.client.Delete(ctx, key) })
+}
+
+func (b bucket) list(ctx context.Context, key string) (objects []Object, err error) {
+	prefix := key + "/"
+	err = b.watch(ctx, func(ctx context.Context, progress func()) error {
+		for entries := b.client.List(&cloud.ListOptions{Prefix: prefix}); ; progress() {
+			entry, err := entries.Next(ctx)
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			objects = append(objects, Object{strings.TrimPrefix(entry.Key, prefix), entry.Size, entry.ModTime})
+		}
+	})
+	return objects, err
+}

@@ -1,0 +1,249 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/iceblink/iceblink/catalog/internal/backend"
+	"github.com/iceblink/iceblink/catalog/internal/blob"
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// inUse is the scans and transactions that are open in this process.
+type inUse struct {
+	scans        sync.Map // *FileSet, by a pointer that is the scan's own.
+	transactions sync.Map // By id.
+}
+
+func (u *inUse) read(files *FileSet) (done func()) {
+	key := &files
+	u.scans.Store(key, files)
+	return func() { u.scans.Delete(key) }
+}
+
+func (u *inUse) write(id string) (done func()) {
+	u.transactions.Store(id, nil)
+	return func() { u.transactions.Delete(id) }
+}
+
+// reading returns the files of a table that open scans use.
+func (u *inUse) reading(tableUUID string) map[string]bool {
+	locations := map[string]bool{}
+	for _, value := range u.scans.Range {
+		if files := value.(*FileSet); files.Table().uuid == tableUUID {
+			for _, t := range files.tasks {
+				for _, f := range slices.Concat([]*file{t.data}, t.minus, t.only) {
+					locations[f.location] = true
+				}
+			}
+		}
+	}
+	return locations
+}
+
+func (u *inUse) writing() (ids []string) {
+	for id := range u.transactions.Range {
+		ids = append(ids, id.(string))
+	}
+	return ids
+}
+
+// expirable returns the snapshots that pass a test, except those that a tag or
+// another branch points at, and the newest keep of the main branch.
+func (t *Table) expirable(keep int, test func(*table.Snapshot) bool) (ids []int64) {
+	history, kept := t.history(), map[int64]bool{}
+	for name, ref := range t.meta.Refs() {
+		kept[ref.SnapshotID] = kept[ref.SnapshotID] || name != table.MainBranch
+	}
+	for at := t.Current().meta; at != nil && keep > 0; keep-- {
+		kept[at.SnapshotID], at = true, history[valueOr(at.ParentSnapshotID, 0)]
+	}
+	for _, id := range slices.Sorted(maps.Keys(history)) {
+		if !kept[id] && test(history[id]) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// ExpireSnapshots drops from a table's history the snapshots written before a
+// time, except the current one, those of tags and branches, and those in keep.
+// It returns how many it dropped. Their files stay until RemoveOrphans.
+func (l *Lake) ExpireSnapshots(ctx context.Context, name Name, before time.Time, keep ...int64) (expired int, err error) {
+	t, err := l.maintained(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	_, err = t.handle.retry(ctx, func(on *Table) (*Table, error) {
+		ids := on.expirable(1, func(s *table.Snapshot) bool {
+			return s.TimestampMs < before.UnixMilli() && !slices.Contains(keep, s.SnapshotID)
+		})
+		if expired = len(ids); expired == 0 {
+			return on, nil
+		}
+		change := backend.Change{
+			Requirements: []table.Requirement{table.AssertTableUUID(t.meta.TableUUID())},
+			Updates:      []table.Update{table.NewRemoveSnapshotsUpdate(ids, false)},
+		}
+		for name, ref := range on.meta.Refs() {
+			change.Requirements = append(change.Requirements, table.AssertRefSnapshotID(name, &ref.SnapshotID))
+		}
+		return t.handle.commit(ctx, on, change)
+	})
+	if err != nil {
+		return 0, t.fail(err)
+	}
+	return expired, nil
+}
+
+func (l *Lake) maintained(ctx context.Context, name Name) (*Table, error) {
+	if _, err := l.writableCatalog(name); err != nil {
+		return nil, err
+	}
+	t, err := l.Table(ctx, name.Parts(), 0)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.fail(t.checkWritable())
+}
+
+// Removed counts deleted files.
+type Removed struct{ Files, Bytes int64 }
+
+// RemoveOrphans deletes files that Iceblink wrote for a table and that no
+// snapshot uses. It spares those of this process's open scans and transactions.
+// For the sake of other processes, and of queries about to start, a file goes
+// only once calls at least grace apart have both found it unused.
+func (l *Lake) RemoveOrphans(ctx context.Context, name Name, grace time.Duration) (Removed, error) {
+	t, err := l.maintained(ctx, name)
+	if err != nil {
+		return Removed{}, err
+	}
+	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
+	if err != nil {
+		return Removed{}, t.fail(err)
+	}
+	// In this order: a listed file's transaction is either still open, or in the version loaded next.
+	writing := l.inUse.writing()
+	latest, err := t.handle.current(ctx, 0)
+	if err != nil || latest.uuid != t.uuid {
+		return Removed{}, err
+	}
+	used, err := latest.referenced(ctx)
+	if err != nil {
+		return Removed{}, t.fail(err)
+	}
+	maps.Copy(used, l.inUse.reading(t.uuid))
+	// By name alone, since writers spell the same folder in several ways.
+	names := map[string]bool{}
+	for location := range used {
+		names[path.Base(location)] = true
+	}
+	objects = slices.DeleteFunc(objects, func(o blob.Object) bool {
+		name := path.Base(o.Location)
+		return names[name] || !strings.Contains(name, t.mark()+".") ||
+			slices.ContainsFunc(writing, func(id string) bool { return strings.HasPrefix(name, id) })
+	})
+	return t.remove(ctx, t.handle.ripe(objects, grace))
+}
+
+// ripe notes which files are orphans now, and returns those that have been so for grace.
+func (h *handle) ripe(orphans []blob.Object, grace time.Duration) []blob.Object {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	since, at := make(map[string]time.Time, len(orphans)), time.Now()
+	for _, o := range orphans {
+		if since[o.Location] = h.orphans[o.Location]; since[o.Location].IsZero() {
+			since[o.Location] = at
+		}
+	}
+	h.orphans = since
+	return slices.DeleteFunc(orphans, func(o blob.Object) bool { return at.Sub(since[o.Location]) < grace })
+}
+
+// referenced returns every file that the table's metadata leads to.
+func (t *Table) referenced(ctx context.Context) (map[string]bool, error) {
+	used := map[string]bool{t.version.Location: true}
+	for entry := range t.meta.PreviousFiles() {
+		used[entry.MetadataFile] = true
+	}
+	snapshots := slices.Collect(maps.Values(t.history()))
+	lists, err := gather(ctx, snapshots, t.manifestList)
+	if err != nil {
+		return nil, err
+	}
+	var manifests []iceberg.ManifestFile
+	for i, list := range lists {
+		used[snapshots[i].ManifestList] = true
+		for _, m := range list.all() {
+			if !used[m.FilePath()] {
+				used[m.FilePath()], manifests = true, append(manifests, m)
+			}
+		}
+	}
+	files, err := t.liveFiles(ctx, manifests)
+	for _, f := range files {
+		used[f.location] = true
+	}
+	return used, err
+}
+
+func (t *Table) remove(ctx context.Context, objects []blob.Object) (total Removed, _ error) {
+	for _, o := range objects {
+		total.Files, total.Bytes = total.Files+1, total.Bytes+o.Size
+	}
+	if err := forEach(ctx, objects, func(ctx context.Context, o blob.Object) error { return t.store.Remove(ctx, o.Location) }); err != nil {
+		return Removed{}, t.fail(err)
+	}
+	return total, nil
+}
+
+// ownsFolder reports whether the table's folder was made for it alone.
+func (t *Table) ownsFolder() bool { return strings.HasSuffix(t.Location(), t.mark()) }
+
+// Purge deletes the files of a dropped table that are inside its folder. While
+// a scan in this process reads the table, or its catalog still has it, Purge
+// deletes nothing and fails with fault.Conflict.
+func (t *Table) Purge(ctx context.Context) (Removed, error) {
+	l := t.handle.lake
+	live, err := l.maintained(ctx, t.Name())
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return Removed{}, err
+	}
+	if live != nil && live.uuid == t.uuid || len(l.inUse.reading(t.uuid)) > 0 {
+		return Removed{}, fault.Errorf(fault.Conflict, "table %s is in use", t.Name())
+	}
+	if !iceberg.Properties(t.properties).GetBool("gc.enabled", true) {
+		return Removed{}, nil // The table shares its files with another.
+	}
+	folder := strings.TrimSuffix(t.Location(), "/")
+	objects, err := t.store.List(ctx, folder)
+	if err == nil && !t.ownsFolder() && len(objects) > 0 {
+		// Its successor may be in the same folder, and for Hadoop, under the same file names.
+		var used map[string]bool
+		if used, err = t.referenced(ctx); fault.Is(err, fault.Corrupt) {
+			err = nil // The catalog, or an earlier Purge, has deleted some already.
+		}
+		objects = slices.DeleteFunc(objects, func(o blob.Object) bool {
+			name := path.Base(o.Location)
+			mayBeReused := live != nil && strings.HasSuffix(name, ".metadata.json")
+			return !strings.Contains(name, t.mark()+".") && (!used[o.Location] || mayBeReused)
+		})
+	}
+	if err != nil {
+		return Removed{}, t.fail(err)
+	}
+	removed, err := t.remove(ctx, objects)
+	if live == nil || t.ownsFolder() {
+		t.store.RemoveEmptyDirs(folder)
+	}
+	return removed, err
+}
