@@ -72,7 +72,7 @@ func (b *scanBuilder) build(ctx context.Context, tasks []task, fields []plan.Fie
 	}
 	for _, r := range b.deletes {
 		r.columns = slices.DeleteFunc(slices.Clone(b.columns), func(c Column) bool {
-			return !slices.ContainsFunc(r.keyIDs, func(id int) bool { return c.pathTo(id) != nil })
+			return !slices.ContainsFunc(r.keyIDs, func(id int) bool { return pathIn([]Column{c}, id) != nil })
 		})
 		files = append(files, r)
 	}
@@ -269,7 +269,7 @@ func distinct(files []*file) []*file {
 func (b *scanBuilder) keys(deletes []*file) Keys {
 	keys := Keys{Scoped: !b.under.Table.isGlobal(deletes[0])}
 	for _, id := range deletes[0].keyIDs {
-		keys.Paths = append(keys.Paths, Column{Members: b.columns}.pathTo(id))
+		keys.Paths = append(keys.Paths, pathIn(b.columns, id))
 	}
 	files := make([]*reached, len(deletes))
 	for i, f := range deletes {

@@ -57,14 +57,11 @@ func (c Column) Extends(old Column) bool {
 	})
 }
 
-// pathTo returns the columns from c down to the one with an id, or nil.
-func (c Column) pathTo(id int) []Column {
-	if c.ID == id {
-		return []Column{c}
-	}
-	for _, member := range c.Members {
-		if path := member.pathTo(id); path != nil {
-			return append([]Column{c}, path...)
+// pathIn returns the columns from one of columns down to the one with an id, or nil.
+func pathIn(columns []Column, id int) []Column {
+	for _, c := range columns {
+		if below := pathIn(c.Members, id); c.ID == id || below != nil {
+			return append([]Column{c}, below...)
 		}
 	}
 	return nil
@@ -106,7 +103,7 @@ func newSchema(source *iceberg.Schema) *schema {
 	return s
 }
 
-func (s *schema) pathTo(id int) []Column { return Column{Members: s.columns}.pathTo(id) }
+func (s *schema) pathTo(id int) []Column { return pathIn(s.columns, id) }
 
 // newestSchemaWith returns the newest schema that has all the fields, or nil.
 func (t *Table) newestSchemaWith(ids ...int) *iceberg.Schema {
