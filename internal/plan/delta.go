@@ -53,7 +53,8 @@ func (d *deriver) refuse(r Relation, construct string) {
 	}
 }
 
-func (s *Scan) at(version Version) *Scan {
+// At reads another version of the table into the same columns.
+func (s *Scan) At(version Version) *Scan {
 	scan := *s
 	scan.Version = version
 	return &scan
@@ -64,7 +65,7 @@ func (d *deriver) before(r Relation) Relation {
 		if d.changes[scan.Table.ID] == (Change{}) {
 			return scan
 		}
-		return scan.at(Before)
+		return scan.At(Before)
 	})
 }
 
@@ -87,10 +88,10 @@ func (d *deriver) relation(r Relation) (terms Terms) {
 	switch r := r.(type) {
 	case *Scan:
 		if d.changes[r.Table.ID].Added {
-			terms.Plus = []Relation{r.at(Added)}
+			terms.Plus = []Relation{r.At(Added)}
 		}
 		if d.changes[r.Table.ID].Removed {
-			terms.Minus = []Relation{r.at(Removed)}
+			terms.Minus = []Relation{r.At(Removed)}
 		}
 	case *Block:
 		if !r.IsPlain() {

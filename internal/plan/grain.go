@@ -292,3 +292,33 @@ func (b Bucket) Start(key Expr) Expr {
 	}
 	return Cast(key, b.Type)
 }
+
+// FinestGrain has a bucket for each value of a time type.
+func FinestGrain(t Type) Grain {
+	if t == Date {
+		return dayGrain
+	}
+	return Grain{Width: 1}
+}
+
+// Between is the condition that a time of type t is in [from, to), where either
+// end may be open. For a date, both must be midnights.
+func Between(e Expr, t Type, from, to int64) Expr {
+	var bounds []Expr
+	if from != NoStart {
+		bounds = append(bounds, Fn(OpGreaterEqual, e, &Const{TimeValue(t, from)}))
+	}
+	if to != NoEnd {
+		bounds = append(bounds, Fn(OpLess, e, &Const{TimeValue(t, to)}))
+	}
+	return And(bounds...)
+}
+
+// KeyBetween is the condition that a stored key's bucket is in [from, to), which
+// must be starts of buckets.
+func (b Bucket) KeyBetween(key *Column, from, to int64) Expr {
+	if b.Seconds == 0 {
+		return Between(key, key.Type, from, to)
+	}
+	return Between(b.Start(key), b.Type, from, to)
+}

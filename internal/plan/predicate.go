@@ -65,7 +65,7 @@ func (env *Env) Know(conditions []Expr) *Facts {
 		return column
 	}
 	for _, condition := range conditions {
-		if a, b, ok := EqualColumns(condition); ok && env.interchangeable(a, b) && leader(a) != leader(b) {
+		if a, b, ok := EqualColumns(condition); ok && env.Interchangeable(a, b) && leader(a) != leader(b) {
 			leaders[leader(b)] = leader(a)
 		}
 	}
@@ -93,9 +93,9 @@ func EqualColumns(e Expr) (a, b *Column, ok bool) {
 	return a, b, a != nil && b != nil
 }
 
-// interchangeable reports whether no function can tell equal values of the
+// Interchangeable reports whether no function can tell equal values of the
 // columns apart, as one can 0.0 from -0.0.
-func (env *Env) interchangeable(a, b *Column) bool {
+func (env *Env) Interchangeable(a, b *Column) bool {
 	ta, tb := env.TypeOf(a), env.TypeOf(b)
 	return ta.IsInteger() && tb.IsInteger() || ta == tb && ta.equalMeansSame()
 }

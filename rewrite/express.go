@@ -1,0 +1,124 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// storedKey is an expression of the query's columns whose value is stored.
+type storedKey struct {
+	expr   plan.Expr
+	column *plan.Column
+}
+
+// offer makes the keys of the storage scan available to express.
+func (m *matcher) offer(scan *plan.Scan) {
+	for _, pair := range m.relations {
+		m.covered = append(m.covered, plan.Yields(pair[1])...)
+	}
+	m.stored = m.Shape.Split(scan.Cols)
+	for i, key := range m.Shape.Keys {
+		if plan.Has[*plan.Window](key) {
+			continue
+		}
+		key = m.translate(key)
+		// Padding makes a stored column NULL, whatever the expression would give.
+		if m.padded() && !plan.NullWhen(key, plan.IsAmong(m.covered)) {
+			continue
+		}
+		m.keys = append(m.keys, storedKey{key, m.stored.Keys[i]})
+		// A key that was canonicalised to a cast still gives its column.
+		if cast, ok := plan.AsCall(key, plan.OpCast); ok && cast.To.IsInteger() && m.TypeOf(cast.Args[0]).IsInteger() {
+			m.narrowed = append(m.narrowed, storedKey{cast.Args[0], m.stored.Keys[i]})
+		}
+		if bucket, ok := m.Shape.Buckets[i]; ok {
+			m.offerBucket(i, bucket)
+		}
+	}
+}
+
+func (m *matcher) expressAll(exprs []plan.Expr) []plan.Expr {
+	return plan.Replacer(m.express).All(exprs)
+}
+
+// express restates an expression on stored columns, leaving alone the columns
+// of other tables and of outer queries.
+func (m *matcher) express(e plan.Expr) plan.Expr {
+	restated := plan.Replacer(m.stand).Apply(m.known.Canonical(e))
+	if m.Shape.Grouped && m.revealsZeroSign(restated, false) {
+		return m.refuse(MissingColumn, "%s can tell -0.0 from 0.0, which share a group; store it as a key", e)
+	}
+	return restated
+}
+
+// expressible returns e restated, or nil.
+func (m *matcher) expressible(e plan.Expr) plan.Expr {
+	var restated plan.Expr
+	if !m.attempt(func() { restated = m.express(e) }) {
+		return nil
+	}
+	return restated
+}
+
+// stand returns what stands for e as a whole, or nil to try its parts.
+func (m *matcher) stand(e plan.Expr) plan.Expr {
+	for _, key := range m.keys {
+		if plan.Equal(key.expr, e) {
+			return key.column
+		}
+	}
+	column, isColumn := e.(*plan.Column)
+	if !isColumn {
+		return m.fromBuckets(e)
+	}
+	if !slices.Contains(m.covered, column) {
+		return e
+	}
+	if value := m.known.Pinned(column); value != nil && !m.padded() {
+		return value
+	}
+	for _, key := range m.narrowed {
+		if key.expr == e {
+			return plan.Cast(key.column, m.TypeOf(e))
+		}
+	}
+	for _, bucket := range m.buckets {
+		if bucket.base == e {
+			return m.refuse(CoarserGrain, "it groups %s by %s, but the query needs a finer or unaligned time; use a finer grain", e, bucket.Grain)
+		}
+	}
+	if m.Shape.Grouped {
+		return m.refuse(MissingColumn, "it does not group by %s; add that key", e)
+	}
+	return m.refuse(MissingColumn, "it does not store %s; add that column", e)
+}
+
+// signBlind are the calls that give equal results for -0.0 and 0.0.
+var signBlind = []string{
+	plan.OpEqual, plan.OpNotEqual, plan.OpLess, plan.OpLessEqual, plan.OpGreater, plan.OpGreaterEqual, plan.OpDistinct,
+	plan.OpNotDistinct, plan.OpIn, plan.OpNotIn, plan.OpBetween, plan.OpIsNull, plan.OpNotNull, "abs", "isnan", "isfinite", "to_timestamp",
+}
+
+// signKeeping are the calls whose results for the two zeros differ in that sign at most.
+var signKeeping = []string{
+	"+", "-", "*", "round", "floor", "ceil", "trunc", "least", "greatest", "nullif", "sqrt", plan.OpCoalesce, plan.OpCase,
+}
+
+// revealsZeroSign reports whether e may tell apart floating-point keys that
+// grouping has merged. Under a call that can, exposed is set.
+func (m *matcher) revealsZeroSign(e plan.Expr, exposed bool) bool {
+	switch e := e.(type) {
+	case *plan.Column:
+		return exposed && e.Type.IsFloat() && (slices.Contains(m.stored.Keys, e) || slices.Contains(m.stored.Counted, e))
+	case *plan.Call:
+		for i, arg := range e.Args {
+			keeps := slices.Contains(signKeeping, e.Op) || e.Op == "/" && i == 0 || e.To.IsFloat()
+			blind := slices.Contains(signBlind, e.Op) || e.To.IsExact()
+			if m.revealsZeroSign(arg, !blind && (exposed || !keeps)) {
+				return true
+			}
+		}
+	}
+	return false
+}
