@@ -198,10 +198,17 @@ func numberFields(fields []iceberg.NestedField, lastID *int) {
 func (def tableDefinition) spec(source *iceberg.Schema, older []iceberg.PartitionSpec, lastID int) (iceberg.PartitionSpec, error) {
 	s := newSchema(source)
 	var fields []iceberg.PartitionField
+	decimals := 0
 	for _, text := range def.partitionBy {
 		term, err := s.term(text)
 		if err != nil {
 			return iceberg.PartitionSpec{}, fmt.Errorf("partition by %w", err)
+		}
+		// iceberg-go gives all decimals one Avro name, so it cannot write such a manifest.
+		if _, isDecimal := term.transform.ResultType(term.Source().source).(iceberg.DecimalType); isDecimal {
+			if decimals++; decimals > 1 {
+				return iceberg.PartitionSpec{}, fault.Errorf(fault.Unsupported, "partition by %s: only one partition value can be a decimal", text)
+			}
 		}
 		field := iceberg.PartitionField{SourceIDs: []int{term.Source().ID}, Name: term.Source().Name, Transform: term.transform}
 		if term.Transform != "identity" {

@@ -24,19 +24,19 @@ func TestMain(m *testing.M) {
 
 // world is a lake, with the namespace db, and an engine that can read it.
 type world struct {
-	*testing.T
+	testing.TB
 	*catalog.Lake
 	engine *duckdb.Engine
 	config catalog.Config
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	w := openWorld(t, catalog.Config{})
 	require.NoError(t, w.CreateNamespace(t.Context(), []string{"db"}))
 	return w
 }
 
-func openWorld(t *testing.T, config catalog.Config) *world {
+func openWorld(t testing.TB, config catalog.Config) *world {
 	t.Helper()
 	if config.DataDir == "" {
 		config.DataDir = t.TempDir()

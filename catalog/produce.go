@@ -206,7 +206,15 @@ func (p *producer) specAndSchema(id int32) (iceberg.PartitionSpec, *iceberg.Sche
 	if schema == nil {
 		return iceberg.PartitionSpec{}, nil, fault.Errorf(fault.Corrupt, "no schema has the columns of partition spec %d", id)
 	}
-	return partitioning.spec, schema, nil
+	// iceberg-go makes Avro names of the fields' names as they are. Readers go by id.
+	var fields []iceberg.PartitionField
+	for _, field := range partitioning.spec.Fields() {
+		if !plainName.MatchString(field.Name) {
+			field.Name = fmt.Sprint("_partition_", field.FieldID)
+		}
+		fields = append(fields, field)
+	}
+	return iceberg.NewPartitionSpecID(int(id), fields...), schema, nil
 }
 
 func (p *producer) writeManifest(ctx context.Context, d draft) (iceberg.ManifestFile, error) {

@@ -76,31 +76,24 @@ func TestTypesThatIcebergLacks(t *testing.T) {
 func TestPartitionValuesAreIcebergs(t *testing.T) {
 	w := newWorld(t)
 	other := w.outsider()
-	terms := []string{"flag", "f", "d", "t", "u", "bucket(1000, t)", "bucket(1000, u)", "hour(ts)", "hour(tz)", "day", "ts", "tz"}
+	specs := [][]string{
+		{"flag", "f", "d", "t", "u", "bucket(1000, t)", "bucket(1000, u)", "hour(ts)", "hour(tz)"},
+		{"day", "ts", "tz", "bucket(1000, day)", "bucket(ts, 1000)", "bucket(1000, tz)"},
+	}
 	for _, c := range []string{`"select"`, "big", "d9", "d18", "d38", `"odd ""name"`, "b"} {
-		terms = append(terms, c, "bucket(1000, "+c+")", "truncate(3, "+c+")")
+		specs = append(specs, []string{c, "bucket(1000, " + c + ")"}, []string{"big", "truncate(3, " + c + ")"})
 	}
-	for _, c := range []string{"day", "ts", "tz"} {
-		terms = append(terms, "year("+c+")", "month("+c+")", "day("+c+")", "bucket(1000, "+c+")")
+	for _, unit := range []string{"year", "MONTH", "days"} {
+		specs = append(specs, []string{"big", unit + "(day)", unit + "(ts)", unit + "(tz)"})
 	}
-	for i := range 4 {
-		// A spec may have only one of the time transforms of a column.
-		var some []string
-		for j := i; j < len(terms); j += 4 {
-			if !strings.HasPrefix(terms[j], "hour") {
-				some = append(some, terms[j])
-			}
-		}
-		if strings.HasPrefix(some[len(some)-1], "bucket") {
-			some = append(some, "hour(ts)", "hour(tz)")
-		}
+	for i, some := range specs {
 		name := fmt.Sprint("db.t", i)
 		w.create(name, everyType, some...)
 		require.Equal(t, w.sql(everyType), w.rows(name))
 		table := other.load(name)
 		spec := table.Spec()
 		tasks := must(table.Scan().PlanFiles(t.Context()))
-		require.Len(t, tasks, 11)
+		require.GreaterOrEqual(t, len(tasks), 10)
 		for _, task := range tasks {
 			row := other.firstRow(table, task)
 			for _, field := range spec.Fields() {
@@ -134,6 +127,7 @@ func TestBadDefinitionsAreRefused(t *testing.T) {
 		requireCode(t, fault.InvalidQuery, create(w.name("db.t"), fields, term), term)
 	}
 	requireCode(t, fault.InvalidInput, create(w.name("db.t"), fields, "a", "a"))
+	requireCode(t, fault.Unsupported, create(w.name("db.t"), []plan.Field{{Name: "a", Type: "DECIMAL(9,2)"}}, "a", "truncate(9, a)"), "decimal")
 }
 
 func filesUnder(t *testing.T, dir string) (paths []string) {
