@@ -15,7 +15,9 @@ const doubleDigits = 15
 
 // Patterns of values, for DuckDB's regexp_full_match.
 const (
-	integerPattern  = `-?(0|[1-9]\d*)`
+	integerPattern = `-?(0|[1-9]\d*)`
+	// shortPattern has no more digits than a double keeps.
+	shortPattern    = `-?(0|[1-9]\d{0,8})\.\d{1,6}`
 	numberPattern   = `-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|(?i:[-+]?(nan|inf|infinity))`
 	commaPattern    = `-?(\d+|\d{1,3}([. \x{A0}\x{202F}]\d{3})+)(,\d+)?`
 	isoDatePattern  = `\d{4}[-/]\d\d?[-/]\d\d?`
@@ -38,10 +40,10 @@ func isNumeric(t plan.Type) bool {
 }
 
 // cell returns SQL for a field's text with NULLs marked. Only a text column can
-// hold an empty string or spaces.
+// hold an empty string.
 func (j *job) cell(raw string, t plan.Type) string {
 	if t != plan.Varchar {
-		raw = "nullif(trim(" + raw + ", ' '), '')"
+		raw = "nullif(" + raw + ", '')"
 	}
 	if len(j.opts.Null) == 0 {
 		return raw
@@ -122,7 +124,7 @@ func (j *job) convert(in, parsed string, from plan.Type, c *column) conversion {
 		// Casting text to a nested type drops and rounds members unseen.
 		exact = "false"
 	}
-	if c.declared {
+	if c.declared || c.inferred {
 		exact = "true"
 	}
 	conv.fits = fmt.Sprintf("CASE WHEN %s IS NULL THEN true WHEN %s IS NULL THEN false ELSE coalesce(%s, false) END", in, parsed, exact)
@@ -130,7 +132,7 @@ func (j *job) convert(in, parsed string, from plan.Type, c *column) conversion {
 }
 
 func withinMicros(text string) string {
-	return "NOT regexp_matches(" + text + `, ':\d\d\.\d{6}0*[1-9]')`
+	return fmt.Sprintf(`(strlen(%s) < 24 OR NOT regexp_matches(%[1]s, ':\d\d\.\d{6}0*[1-9]'))`, text)
 }
 
 // sameNumber returns SQL that is true if value has every digit of text. Any
@@ -141,13 +143,17 @@ func sameNumber(text, value string, t plan.Type) string {
 	}
 	printed := value + "::VARCHAR"
 	same := digits(text) + " = " + digits(printed)
+	plain := printed + " = " + text
+	if t == plan.Double {
+		plain = matches(text, shortPattern) + " OR " + plain // Printing a double is slow.
+	}
 	if t.IsFloat() {
 		// A program may print a float with more digits than it needs.
 		long := fmt.Sprintf("printf('%%.' || least(greatest(length(%s) - 1, 0), 40) || 'e', %s::DOUBLE)", digits(text), value)
 		same = fmt.Sprintf("CASE WHEN NOT isfinite(%s) THEN NOT regexp_matches(%s, '\\d') WHEN %s THEN true ELSE %s = %s END",
 			value, text, same, digits(text), digits(long))
 	}
-	return fmt.Sprintf("CASE WHEN %s = %s THEN true WHEN %s THEN %s END", printed, text, matches(text, numberPattern), same)
+	return fmt.Sprintf("CASE WHEN %s THEN true WHEN %s THEN %s END", plain, matches(text, numberPattern), same)
 }
 
 // conversions returns a FROM item over scan, and the conversion from it to each

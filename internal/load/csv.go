@@ -147,11 +147,16 @@ func (j *job) nameFields(ctx context.Context, s *source, names []string) error {
 		return s.blame(err)
 	}
 	for n, i := range unnamed {
-		if rows[0][n].String != "0" {
-			s.fields[i].name = fmt.Sprintf("column%d", i)
-			j.note("%s: a column has no name in the header, and is called %q; if the names are on a later line, use --skip N",
-				s.name, s.fields[i].name)
+		if rows[0][n].String == "0" {
+			continue
 		}
+		// Data frames write their index first, with no name.
+		if i > 0 && j.opts.Header == nil {
+			return invalid("the header has no name for column %d: pass over lines above the real header with --skip N, "+
+				"or take it as it is with --header=true", i+1)
+		}
+		s.fields[i].name = fmt.Sprintf("column%d", i)
+		j.note("%s: a column has no name in the header, and is called %q", s.name, s.fields[i].name)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ const (
 	kindDate
 	kindTimestamp
 	kindZoned
+	kindLong      // with kindInteger or kindNumber: it may not fit BIGINT or DOUBLE
 	kindYearLast  // with kindDate or kindTimestamp: the order of the parts is open
 	kindFormatted // a number written for people, such as (1,234.50)
 	kindText
@@ -159,7 +160,9 @@ func (j *job) survey(ctx context.Context, probes []probe) ([][]sql.NullString, e
 }
 
 // example returns an aggregate for one value of v that meets the condition.
-func example(v, condition string) string { return "min(" + v + ") FILTER (" + condition + ")" }
+func example(v, condition string) string {
+	return "min(CASE WHEN " + condition + " THEN " + v + " END)"
+}
 
 // kindOf returns SQL that classifies the text v.
 func (j *job) kindOf(v string) string {
@@ -174,13 +177,17 @@ func (j *job) kindOf(v string) string {
 		}
 		when("try_strptime("+v+", "+plan.QuoteText(format)+") IS NOT NULL", k)
 	}
-	when(matches(j.number(v), integerPattern), kindInteger)
-	when(matches(j.number(v), numberPattern), kindNumber)
+	// The commonest forms come first, behind tests that cost less than a pattern.
+	when(v+` >= ':' AND NOT regexp_matches(`+v+`, '(?i)^(true|false|nan|inf|[a-z]{3,9} \d|[−€£])')`, kindText)
+	dated := "(" + v + " LIKE '____-%' OR " + v + " LIKE '____/%') AND "
+	when(dated+matches(v, isoDatePattern), kindDate)
+	when(dated+matches(v, isoDatePattern+isoClockPattern), kindTimestamp)
+	when(dated+matches(v, isoDatePattern+isoClockPattern+zonePattern), kindZoned)
+	when(fmt.Sprintf("strlen(%s) <= %d AND %s", v, doubleDigits, matches(j.number(v), integerPattern)), kindInteger)
+	when(matches(j.number(v), shortPattern), kindNumber)
+	when(matches(j.number(v), integerPattern), kindInteger|kindLong)
+	when(matches(j.number(v), numberPattern), kindNumber|kindLong)
 	when(matches(v, `(?i)true|false`), kindBoolean)
-	when("NOT regexp_matches("+v+`, '^.?.?\d|, \d{4}')`, kindText)
-	when(matches(v, isoDatePattern), kindDate)
-	when(matches(v, isoDatePattern+isoClockPattern), kindTimestamp)
-	when(matches(v, isoDatePattern+isoClockPattern+zonePattern), kindZoned)
 	when(matches(v, otherDatePattern), kindDate|kindYearLast)
 	when(matches(v, otherDatePattern+otherClockPattern), kindTimestamp|kindYearLast)
 	when(matches(v, formattedPattern), kindFormatted)
@@ -195,7 +202,7 @@ func (j *job) infer(ctx context.Context, columns []*column) error {
 		probes[i] = probe{c, j.kindOf, func(v, kind string) []string {
 			return []string{
 				"coalesce(bit_or(" + kind + "), 0)",
-				fmt.Sprintf("coalesce(max(length(split_part(%s, '.', 2))) FILTER (%s = %d), 0)", j.number(v), kind, kindNumber),
+				fmt.Sprintf("coalesce(max(if(%s & %d > 0 AND contains(%s, '.'), strlen(%[3]s) - instr(%[3]s, '.'), 0)), 0)", kind, kindNumber, j.number(v)),
 				fmt.Sprintf("2 * count_if(%s = %d) <= count(%[1]s)", kind, kindText),
 				example(v, fmt.Sprintf("%s >= %d AND NOT %s", kind, kindFormatted, matches(v, `\+?\d+`))),
 			}
@@ -213,7 +220,10 @@ func (j *job) infer(ctx context.Context, columns []*column) error {
 			return fmt.Errorf("infer the type of %q: %w", c.name, err)
 		}
 		if c.typ == "" {
-			candidates[c] = candidateTypes(found, min(scale, maxPrecision), j.isQuoted(c))
+			candidates[c] = candidateTypes(found&^kindLong, min(scale, maxPrecision), j.isQuoted(c))
+			if candidates[c] != nil && found.within(kindInteger|kindNumber|kindBoolean) {
+				c.typ, c.inferred = candidates[c][0], true
+			}
 		}
 		if found&kindYearLast != 0 && (c.typ != "" || candidates[c] != nil) {
 			if err := j.chooseLayouts(ctx, c); err != nil {
@@ -284,7 +294,7 @@ func (j *job) verify(ctx context.Context, candidates map[*column][]plan.Type) er
 			c, misfit := p.column, answers[i][0]
 			switch {
 			case !misfit.Valid:
-				c.typ = candidates[c][0]
+				c.typ, c.inferred = candidates[c][0], true
 			case len(candidates[c]) > 1:
 				candidates[c] = candidates[c][1:]
 			default:

@@ -3,8 +3,11 @@ package load
 import (
 	"bufio"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,6 +19,9 @@ import (
 const maxMembers = 200
 
 func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
+	if j.opts.DecimalComma {
+		return invalid("--decimal-comma is for CSV: it would misread the numbers of JSON")
+	}
 	text, err := j.text(body)
 	if err != nil {
 		return err
@@ -44,6 +50,9 @@ func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
 	keys, err := j.Engine.Strings(ctx, "SELECT key, value FROM json_each((SELECT json_group_structure(json) FROM "+
 		objects+")) ORDER BY rowid")
 	if err != nil {
+		if strings.Contains(err.Error(), "Malformed JSON") {
+			err = findMalformed(s.path)
+		}
 		return s.blame(err)
 	}
 	for _, key := range keys {
@@ -53,6 +62,34 @@ func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
 		s.fields = append(s.fields, j.jsonField(ctx, s, key[0].String, key[1].String))
 	}
 	return nil
+}
+
+// findMalformed names the line of a file's first syntax error, which DuckDB
+// miscounts.
+func findMalformed(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	decoder := json.NewDecoder(file)
+	decoder.UseNumber()
+	for err == nil {
+		_, err = decoder.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		return invalid("malformed JSON: the file ends in the middle of a record")
+	}
+	line := 1
+	before := bufio.NewReaderSize(io.NewSectionReader(file, 0, decoder.InputOffset()), bufferSize)
+	if err := eachByte(before, func(b byte) {
+		if b == '\n' {
+			line++
+		}
+	}); err != nil {
+		return err
+	}
+	return invalid("malformed JSON on line %d: %w", line, err)
 }
 
 // Iceberg has no unsigned integers and no type for JSON or for only NULL.

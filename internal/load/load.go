@@ -86,6 +86,8 @@ type column struct {
 	typ  plan.Type
 	// declared is set when the user named the type, and so accepts rounding.
 	declared bool
+	// inferred is set when every value is already known to fit.
+	inferred bool
 	// layouts are the strptime formats of times that do not start with the year.
 	layouts []string
 }
@@ -103,7 +105,7 @@ func (l *Loader) Load(ctx context.Context, table string, opts Options, files ite
 	if err != nil {
 		return Report{}, fmt.Errorf("stage files: %w", err)
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // The server empties Dir when it starts.
+	defer os.RemoveAll(dir)
 
 	j := &job{Loader: l, opts: opts, dir: dir, budget: l.MaxBytes}
 	for file, err := range files {

@@ -141,6 +141,7 @@ func TestCSVDialects(t *testing.T) {
 		{name: "other encoding", files: csvFile("a\n\xe9\n"), err: "--encoding"},
 		{name: "named encoding", opts: Options{Encoding: "windows-1252"}, files: csvFile("a\n\xe9\n"), want: "a VARCHAR\né"},
 		{name: "title", files: csvFile("Report\n\na;b\n1;2\n"), err: "--skip"},
+		{name: "padded title", files: csvFile("Report,\n,\na,b\n1,2\n"), err: "--skip"},
 		{name: "title skipped", opts: Options{Skip: 1}, files: csvFile("\"Report\n\na;b\n1;2\n"), want: "a BIGINT, b BIGINT\n1|2"},
 		{name: "no header", files: csvFile("1,x\n2,y\n"), err: "--header"},
 		{name: "no header, by position", table: "n INT, s VARCHAR", opts: Options{Header: new(false)}, files: csvFile("1,x\n"), want: "n INTEGER, s VARCHAR\n1|x"},
@@ -219,7 +220,9 @@ func TestJSON(t *testing.T) {
 		{name: "object as text", table: "o VARCHAR", files: jsonFile(`{"o":{"a":[1]}}`), want: "o VARCHAR\n" + `{"a":[1]}`},
 		{name: "fewer members", table: "o STRUCT(x INT, y INT)", files: jsonFile(`{"o":{"y":1}}`), want: "o STRUCT(x INTEGER, y INTEGER)\n{'x': NULL, 'y': 1}"},
 		{name: "more members", table: "o STRUCT(x INT)", files: jsonFile(`{"o":{"x":1,"y":2}}`), err: "row 1"},
-		{name: "cut short", files: jsonFile("{\"a\":1}\n{\"a\":"), err: "Malformed JSON"},
+		{name: "cut short", files: jsonFile("{\"a\":1}\n{\"a\":"), err: "ends in the middle"},
+		{name: "malformed", files: jsonFile("{\"a\":1}\n\n// note\n{\"a\":2}\n"), err: "line 3"},
+		{name: "decimal comma", opts: Options{DecimalComma: true}, files: jsonFile(`{"a":1.234}`), err: "is for CSV"},
 		{name: "not objects", files: jsonFile("{\"a\":1}\n[1]\n"), err: "JSON object"},
 		{name: "repeated key", files: jsonFile(`{"a":1,"a":2}`), err: "duplicate key"},
 	})
