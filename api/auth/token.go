@@ -15,7 +15,7 @@ import (
 )
 
 // TokenEnv is the environment variable that holds the admin token.
-const TokenEnv = "ICEBLINK_TOKEN" //nolint:gosec // A name, not a secret.
+const TokenEnv = "ICEBLINK_TOKEN"
 
 // TokenPath returns where a data directory keeps its generated token.
 func TokenPath(dataDir string) string { return filepath.Join(dataDir, "token") }
