@@ -1,0 +1,2 @@
+// Package layers holds the tests of the module's shape. It has no other code.
+package layers
