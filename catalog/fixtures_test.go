@@ -175,7 +175,7 @@ func TestWritingAfterOtherWriters(t *testing.T) {
 		want := w.query(w.files(name), "FROM t WHERE id % 2 <> 0")
 		before := w.table(name).Current().ID
 		w.requireDiff(w.delete(name, "id % 2 = 0"), before)
-		require.Equal(t, want, openWorld(t, w.config).rows(name))
+		require.Equal(t, want, w.reopened().rows(name))
 	}
 	_, err := w.engine.WriteDeletes(t.Context(), w.table("trino.format_v1").Begin(), "SELECT 'x' iceblink_file, 0 iceblink_pos")
 	requireCode(t, fault.Unsupported, err, "version 1")

@@ -220,3 +220,6 @@ func (w *world) requireDiff(t *catalog.Table, from int64) catalog.Change {
 	require.Equal(w, w.rowsOf(must(t.Current().Files(w.Context()))), rows, "from snapshot %d", from)
 	return change
 }
+
+// reopened returns the same tables through another lake, which has cached nothing.
+func (w *world) reopened() *world { return openWorld(w.TB, w.config) }

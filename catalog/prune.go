@@ -56,8 +56,9 @@ func (s *Snapshot) mayPass(f *file, filter *plan.Filter) bool {
 	if c == nil {
 		return true
 	}
-	held := s.span(f, c)
-	return held.mayPass(filter.Op, c, filter.Values, func(v plan.Value) bool { return s.inBuckets(f, c, v) })
+	// Most files fail on their statistics alone, which are the cheapest to consult.
+	return f.statsOf(c.ID).span(c, f.rows).mayPass(filter.Op, c, filter.Values, func(plan.Value) bool { return true }) &&
+		s.span(f, c).mayPass(filter.Op, c, filter.Values, func(v plan.Value) bool { return s.inBuckets(f, c, v) })
 }
 
 // opposites are the tests that a value other than NULL passes when it fails another.

@@ -74,7 +74,10 @@ func atMost(a, b scalar) bool { return a.known && b.known && a.compare(b) <= 0 }
 
 // compare relies on the unused members of both being zero.
 func (a scalar) compare(b scalar) int {
-	return cmp.Or(cmp.Compare(a.i, b.i), cmp.Compare(a.f, b.f), cmp.Compare(a.s, b.s))
+	if a.i != b.i {
+		return cmp.Compare(a.i, b.i)
+	}
+	return cmp.Or(cmp.Compare(a.f, b.f), cmp.Compare(a.s, b.s))
 }
 
 // span is what a column may hold in a file. The bounds are those of the values
@@ -99,24 +102,31 @@ func (s *span) narrow(lower, upper scalar) {
 	}
 }
 
-// span combines all that the metadata says of a top-level column in a file.
-func (s *Snapshot) span(f *file, c *Column) span {
+// span returns what a column's statistics, which may be nil, say of it in a file of so many rows.
+func (s *columnStats) span(c *Column, rows int64) span {
 	result := span{nulls: true, nans: c.order == byFloat, values: true}
-	stats := f.statsOf(c.ID)
-	if stats != nil && c.Nesting == Primitive {
-		result.nulls = stats.nulls != 0
-		result.nans = result.nans && stats.nans != 0
-		if stats.values == f.rows && stats.nulls >= 0 {
-			result.nans = result.nans && stats.nulls < stats.values
-			result.values = stats.nulls+max(stats.nans, 0) < stats.values
-		}
-		if stats.hasLower && stats.hasUpper {
-			// One bound that is NaN, as early writers left, discredits the other.
-			if lower, upper := c.decodeBound(stats.lower), c.decodeBound(stats.upper); atMost(lower, upper) {
-				result.lower, result.upper = lower, upper
-			}
+	if s == nil || c.Nesting != Primitive {
+		return result
+	}
+	result.nulls = s.nulls != 0
+	result.nans = result.nans && s.nans != 0
+	if s.values == rows && s.nulls >= 0 {
+		result.nans = result.nans && s.nulls < s.values
+		result.values = s.nulls+max(s.nans, 0) < s.values
+	}
+	if s.hasLower && s.hasUpper {
+		// One bound that is NaN, as early writers left, discredits the other.
+		if lower, upper := c.decodeBound(s.lower), c.decodeBound(s.upper); atMost(lower, upper) {
+			result.lower, result.upper = lower, upper
 		}
 	}
+	return result
+}
+
+// span combines all that the metadata says of a top-level column in a file.
+func (s *Snapshot) span(f *file, c *Column) span {
+	stats := f.statsOf(c.ID)
+	result := stats.span(c, f.rows)
 	partitioned := false
 	for _, field := range s.Table.specs()[f.spec].on(c.ID) {
 		if value, ok := f.partition[field.FieldID]; ok {

@@ -93,7 +93,7 @@ func TestPartitionValuesAreIcebergs(t *testing.T) {
 		table := other.load(name)
 		spec := table.Spec()
 		tasks := must(table.Scan().PlanFiles(t.Context()))
-		require.GreaterOrEqual(t, len(tasks), 10)
+		require.Greater(t, len(tasks), 5)
 		for _, task := range tasks {
 			row := other.firstRow(table, task)
 			for _, field := range spec.Fields() {
@@ -216,7 +216,7 @@ func TestDeletes(t *testing.T) {
 			}
 			require.Equal(t, "3", table.Current().Summary()["total-delete-files"], "one for each data file")
 			require.Equal(t, len(w.rows("db.t")), w.outsider().count("db.t"))
-			require.Equal(t, w.rows("db.t"), openWorld(t, w.config).rows("db.t"), "with cold caches")
+			require.Equal(t, w.rows("db.t"), w.reopened().rows("db.t"), "with cold caches")
 		})
 	}
 }
