@@ -89,10 +89,8 @@ func (m *matcher) years(e plan.Expr) (first, last int, ok bool) {
 			continue
 		}
 		low, high, ok := m.stats.Range(scan.Table, column.FieldID)
-		if column.Type == plan.Date && (low.Int < -1e6 || high.Int > 1e6) {
-			break
-		}
-		return time.UnixMicro(low.Micros()).UTC().Year(), time.UnixMicro(high.Micros()).UTC().Year(), ok
+		year := func(v plan.Value) int { return time.UnixMicro(v.Micros()).UTC().Year() }
+		return year(low), year(high), ok && low.IsOrdinaryTime() && high.IsOrdinaryTime()
 	}
 	return 0, 0, false
 }

@@ -58,7 +58,7 @@ func unpaired(shape *layout.Shape, absent func(*plan.Scan) bool) *Reason {
 		case *plan.FullJoin:
 		case *plan.Scan:
 			if absent(relation) {
-				return Because(OtherTables, "it also reads %s, in a join that may drop or repeat rows; define one without that table", relation.Table.Name)
+				return ExtraTable(relation.Table.Name)
 			}
 		default:
 			return Because(OtherTables, "it stores a nested query that this one does not repeat")

@@ -46,6 +46,11 @@ type Reason struct {
 // Because returns a reason. Arguments that are expressions print as SQL.
 func Because(code Code, format string, args ...any) *Reason { return &Reason{code, format, args} }
 
+// ExtraTable is the reason against a reflection that reads a table which the query does not.
+func ExtraTable(name string) *Reason {
+	return Because(OtherTables, "it also reads %s, in a join that may drop or repeat rows; define one without that table", name)
+}
+
 func (r *Reason) String() string {
 	args := slices.Clone(r.args)
 	for i, arg := range args {

@@ -151,7 +151,7 @@ func (r *rewriter) improve(original *plan.Block, asSet bool) *plan.Block {
 			catchUp, reason = candidate.CatchUp()
 		}
 		if r.reasons[i] = further(r.reasons[i], reason); reason == nil {
-			options = append(options, option{i, block, catchUp + r.cost(block)})
+			options = append(options, option{i, block, catchUp + Cost(r.stats, block)})
 		}
 	}
 	if options == nil {
@@ -171,7 +171,7 @@ func (r *rewriter) improve(original *plan.Block, asSet bool) *plan.Block {
 	outcome, others := Because(Cheapest, "it is the cheapest way to answer"), Because(Costlier, "%s is cheaper", winner.Name)
 	if winner.Preferred {
 		outcome, others = Because(Hinted, "a hint chose it"), Because(Costlier, "a hint chose %s", winner.Name)
-	} else if best.cost > SmallCost && best.cost > 1.25*r.cost(b) {
+	} else if best.cost > SmallCost && best.cost > 1.25*Cost(r.stats, b) {
 		best.block, others = nil, Because(Costlier, "the base tables are cheaper to read for this filter")
 		outcome = others
 	}
@@ -207,11 +207,11 @@ func (r *rewriter) withoutUnneeded(b *plan.Block) *plan.Block {
 	return trimmed.WithoutIdleQualify()
 }
 
-// cost is the number of values that a block reads. A row counts as one more.
-func (r *rewriter) cost(b *plan.Block) float64 {
+// Cost is the number of values that a plan reads. A row counts as one more.
+func Cost(stats Statistics, b plan.Relation) float64 {
 	total := 0.0
 	for scan, need := range plan.NeedsOf(b) {
-		total += r.stats.Rows(scan.Table, need.Filter) * float64(len(need.Used(scan.Table))+1)
+		total += stats.Rows(scan.Table, need.Filter) * float64(len(need.Used(scan.Table))+1)
 	}
 	return total
 }

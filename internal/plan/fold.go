@@ -90,7 +90,7 @@ func (env *Env) foldTime(call *Call) (Value, bool) {
 		}
 		return e
 	}))
-	return TimeValue(t, micros), t.IsTime() && -6e16 < micros && micros < 2e17
+	return TimeValue(t, micros), t.IsTime() && TimeValue(t, micros).IsOrdinaryTime()
 }
 
 // interval evaluates a constant interval, or a string that stands for one.

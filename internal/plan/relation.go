@@ -179,6 +179,20 @@ func (b *Block) Late() []Expr {
 	return late
 }
 
+// Input returns the rows that a block groups or selects from. Its select list
+// holds the subqueries that the block evaluates on them.
+func (b *Block) Input() *Block {
+	input := &Block{From: b.From, Where: b.Where}
+	evaluated := b.Late()
+	if b.Group != nil {
+		evaluated = append(evaluated, b.Group.Keys...)
+	}
+	for _, subquery := range Find[*Subquery](evaluated...) {
+		input.Output("", subquery)
+	}
+	return input
+}
+
 // HasWindow reports whether the block calls a window function.
 func (b *Block) HasWindow() bool { return len(b.Qualify) > 0 || Has[*Window](b.Late()...) }
 

@@ -206,3 +206,14 @@ func (t Type) limit() int64 {
 	}
 	return math.MaxInt64 - 1
 }
+
+// IsOrdinaryTime reports whether a date or timestamp is in the years 1 to 9999,
+// unlike the infinities.
+func (v Value) IsOrdinaryTime() bool {
+	const firstDay, lastDay = -719162, 2932896
+	day := v.Int
+	if v.Type != Date {
+		day = floorDiv(v.Int, Day)
+	}
+	return firstDay <= day && day <= lastDay
+}

@@ -335,12 +335,23 @@ func MapInputs(r Relation, f func(input Relation, kind *Subquery) Relation) Rela
 	return MapRelation(r, func(input Relation) Relation { return f(input, nil) }, expr)
 }
 
-// MapScans replaces every scan in and under r.
+// MapScans replaces every scan in and under r. What was shared stays shared.
 func MapScans(r Relation, f func(*Scan) Relation) Relation {
-	if scan, ok := r.(*Scan); ok {
-		return f(scan)
+	bodies := map[Relation]Relation{}
+	var mapped func(Relation, *Subquery) Relation
+	mapped = func(r Relation, _ *Subquery) Relation {
+		switch r := r.(type) {
+		case *Scan:
+			return f(r)
+		case *CTE:
+			if bodies[r.Body] == nil {
+				bodies[r.Body] = mapped(r.Body, nil)
+			}
+			return &CTE{bodies[r.Body], r.Cols}
+		}
+		return MapInputs(r, mapped)
 	}
-	return MapInputs(r, func(input Relation, _ *Subquery) Relation { return MapScans(input, f) })
+	return mapped(r, nil)
 }
 
 // Same is the identity, for the Map functions.

@@ -121,9 +121,9 @@ func (l Link) Duplicates() *plan.Block {
 	return b
 }
 
-// Dangling has a row if some row of the parent, at a version, has no child.
-func (s *Shape) Dangling(l Link, version plan.Version) *plan.Block {
-	b := plan.Pass(plan.FromOne(l.Parent.At(version)), nil, onlyAbout(l.Parent, s.Rows.Where)...)
+// Dangling has a row if some of the given rows of the parent has no child.
+func (s *Shape) Dangling(l Link, parent *plan.Scan) *plan.Block {
+	b := plan.Pass(plan.FromOne(parent), nil, onlyAbout(l.Parent, s.Rows.Where)...)
 	b.Where = append(b.Where, plan.Not(plan.Exists(plan.Pass(plan.FromOne(l.Child), nil, l.On...))))
 	b.Limit = plan.Number("1")
 	return b

@@ -1,0 +1,248 @@
+package planner
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/internal/plan/syntax"
+	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/rewrite"
+)
+
+// Choice limits and steers the use of reflections.
+type Choice struct {
+	None bool
+	// Consider, if not nil, are the only ones to consider.
+	Consider, Exclude, Choose []string
+	// Exact overrides every max_staleness.
+	Exact bool
+}
+
+func named(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return syntax.SameName(n, name) })
+}
+
+// candidate is a reflection that can be offered to the rewriter.
+type candidate struct {
+	rewrite.Candidate
+	reflection *reflections.Reflection
+	bound      *Bound
+	files      *catalog.FileSet
+	// diff is set once the candidate has matched, if it must be topped up.
+	diff *Diff
+	// age is how old its answer is, if it is used as it is.
+	age time.Duration
+}
+
+// candidates returns the reflections on a plan's tables that might serve it,
+// and a verdict on each of the others.
+func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, []rewrite.Verdict) {
+	var tables []string
+	for _, scan := range plan.Scans(root) {
+		if !slices.Contains(tables, scan.Table.ID) {
+			tables = append(tables, scan.Table.ID)
+		}
+	}
+	var usable []*candidate
+	var verdicts []rewrite.Verdict
+	seen := map[*reflections.Reflection]bool{}
+	for _, table := range tables {
+		for _, r := range s.Set.On(table) {
+			if seen[r] {
+				continue
+			}
+			seen[r] = true
+			if c, reason := s.candidate(r, tables, choice); reason == nil {
+				usable = append(usable, c)
+			} else {
+				verdicts = append(verdicts, rewrite.Verdict{Reflection: r.Name, Reason: reason})
+			}
+		}
+	}
+	return usable, verdicts
+}
+
+func (s *Session) candidate(r *reflections.Reflection, tables []string, choice Choice) (*candidate, *rewrite.Reason) {
+	switch {
+	case r.Disabled:
+		return nil, rewrite.Because(rewrite.Excluded, "it is disabled")
+	case named(choice.Exclude, r.Name) || choice.Consider != nil && !named(choice.Consider, r.Name) && !named(choice.Choose, r.Name):
+		return nil, rewrite.Because(rewrite.Excluded, "a hint excludes it")
+	case r.Damage != nil:
+		return nil, rewrite.Because(rewrite.Unavailable, "its storage cannot be used until it is refreshed: %v", r.Damage)
+	case !r.Ready():
+		return nil, rewrite.Because(rewrite.Unavailable, "its first build has not finished")
+	}
+	// Asking the catalog about a table that the query does not read is worth it
+	// only if the reflection may do without that table.
+	for _, source := range r.Version.Sources {
+		if r.Version.Lossless == nil && !slices.Contains(tables, source.UUID) {
+			return nil, rewrite.ExtraTable(DisplayName(source.Table()))
+		}
+	}
+	bound, err := s.BindDefinition(r)
+	if err != nil {
+		return nil, rewrite.Because(rewrite.Unavailable, "it is invalid: %v", err)
+	}
+	if why := s.Unfit(bound, r.Version); why != "" {
+		return nil, rewrite.Because(rewrite.Unavailable, "it must be rebuilt: %s", why)
+	}
+	c := &candidate{reflection: r, bound: bound, Candidate: rewrite.Candidate{
+		Name: r.Name, Shape: bound.Shape, Table: &plan.Table{ID: r.ID, Name: r.Name, Fields: bound.Shape.Fields},
+		Folded: r.Version.Unfolded == 0 || !bound.Shape.Additive(), Lossless: r.Version.Lossless, Preferred: named(choice.Choose, r.Name),
+	}}
+	if c.files, err = r.Version.Table.Current().Files(s.ctx); err != nil {
+		s.suspect(r, err)
+		return nil, rewrite.Because(rewrite.Unavailable, "its storage cannot be read: %v", err)
+	}
+	if r.Version.KeptFrom != nil {
+		c.Kept = &rewrite.Kept{Key: r.Version.KeptKey, From: *r.Version.KeptFrom}
+	}
+	if !s.IsBehind(bound, r.Version) {
+		return c, nil
+	}
+	if age := s.Lag(bound, r.Version); !choice.Exact && age < max(r.Options.MaxStaleness, s.maxStaleness) {
+		c.age = age
+		return c, nil
+	}
+	c.Folded, c.Lossless = !bound.Shape.Additive(), nil
+	c.CatchUp = func() (float64, *rewrite.Reason) { return s.catchUp(c) }
+	return c, nil
+}
+
+// Lag returns how long ago a version that is behind was last current: since the
+// first commit that it lacks, or else since its refresh began.
+func (s *Session) Lag(b *Bound, version *reflections.Version) time.Duration {
+	since := s.Now
+	for _, table := range s.Sources(b) {
+		state, _ := version.Source(table.UUID())
+		snapshot := table.Current()
+		if snapshot.ID == state.SnapshotID {
+			continue
+		}
+		var err error
+		for err == nil && snapshot.ParentID() != state.SnapshotID {
+			snapshot, err = table.At(snapshot.ParentID())
+		}
+		if err != nil || snapshot.Time().Before(version.Started()) {
+			return max(s.Now.Sub(version.Started()), time.Millisecond)
+		}
+		if snapshot.Time().Before(since) {
+			since = snapshot.Time()
+		}
+	}
+	return max(s.Now.Sub(since), time.Millisecond)
+}
+
+func (s *Session) catchUp(c *candidate) (cost float64, reason *rewrite.Reason) {
+	var err error
+	if c.diff == nil {
+		c.diff, err = s.Diff(c.bound, c.reflection.Version)
+	}
+	if err == nil && !s.hot.has(slot{c.bound.ID, "added"}, c.diff.key()) && c.diff.Changes != nil {
+		cost, err = c.diff.Cost()
+	}
+	if rebuild := (*RebuildError)(nil); errors.As(err, &rebuild) {
+		return 0, rewrite.Because(rewrite.Behind, "it is behind its sources and cannot be topped up, since %v; refresh it", err)
+	} else if err != nil {
+		return 0, rewrite.Because(rewrite.Behind, "it is behind its sources, and the change cannot be read: %v", err)
+	}
+	return cost, nil
+}
+
+// sortField returns the storage field that the files are first sorted by, or 0.
+func (c *candidate) sortField() int {
+	order := SortOrder(c.reflection, c.bound)
+	if order == nil {
+		return 0
+	}
+	if i := c.Shape.FieldIndex(strings.Trim(WithoutDirection(order[0]), `"`)); i >= 0 {
+		return c.files.Fields()[i].ID
+	}
+	return 0
+}
+
+// WithoutDirection cuts ASC or DESC off a sort term.
+func WithoutDirection(term string) string {
+	if at := strings.LastIndexByte(term, ' '); at > 0 && named([]string{"asc", "desc"}, term[at+1:]) {
+		return strings.TrimSpace(term[:at])
+	}
+	return term
+}
+
+// SortOrder is how a reflection's files are sorted: as its option says, else as
+// a raw definition orders its rows, else by an aggregation's first time key.
+func SortOrder(r *reflections.Reflection, b *Bound) []string {
+	if r.Options.SortBy != nil {
+		return r.Options.SortBy
+	}
+	var terms []string
+	for _, order := range b.Shape.OrderBy {
+		term := plan.QuoteName(b.Shape.Fields[plan.IndexOf(b.Shape.Keys, order.Expr)].Name)
+		if order.Descending {
+			term += " DESC"
+		}
+		terms = append(terms, term)
+	}
+	if b.Shape.Counted != nil {
+		terms = append(terms, plan.QuoteName(b.Shape.Fields[len(b.Shape.Keys)].Name))
+	}
+	for i := range b.Shape.Keys {
+		if _, isTime := b.Shape.Buckets[i]; isTime && b.Shape.Grouped {
+			return append(terms, plan.QuoteName(b.Shape.Fields[i].Name))
+		}
+	}
+	return terms
+}
+
+// storageFilter restates a filter on the shape's fields on the storage table's.
+func (c *candidate) storageFilter(filter plan.Filter) plan.Filter {
+	if filter.FieldID > 0 {
+		stored := c.files.Fields()[filter.FieldID-1]
+		if stored.Type != c.Shape.Fields[filter.FieldID-1].Type {
+			return plan.Filter{}
+		}
+		filter.FieldID = stored.ID
+	}
+	filter.Operands = slices.Clone(filter.Operands)
+	for i, operand := range filter.Operands {
+		filter.Operands[i] = c.storageFilter(operand)
+	}
+	return filter
+}
+
+// currentRows returns a chosen candidate's rows at the session's snapshots. The
+// change that tops it up is kept for the next query.
+func (s *Session) currentRows(c *candidate) (plan.Relation, error) {
+	hot, err := s.hotStorage(c.bound, c.reflection.Version, c.files)
+	if err != nil {
+		return nil, err
+	}
+	stored := func() plan.Relation {
+		if hot != nil {
+			return plan.NewScan(hot)
+		}
+		return s.StoredRows(c.bound, c.files)
+	}
+	if c.diff == nil || c.diff.Changes == nil {
+		return stored(), nil
+	}
+	update, err := c.diff.Update(stored)
+	if err != nil {
+		return nil, err
+	}
+	if add := update.Add; add != nil {
+		like := plan.Table{Name: c.Name + " (top-up)", Fields: c.Shape.Fields}
+		added, err := s.inMemory(slot{c.bound.ID, "added"}, c.diff.key(), like, rowBytes(like.Fields, c.files),
+			func() (plan.Relation, error) { return add, nil })
+		if err != nil {
+			return nil, err
+		}
+		update.Add = plan.NewScan(added)
+	}
+	return update.Apply(c.Shape, stored()), nil
+}

@@ -1,0 +1,143 @@
+package planner
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/reflections/layout"
+)
+
+// What is worth keeping in memory, in rows.
+const (
+	// A query waits for this many to be loaded; more load behind it.
+	maxAwaitedRows = 100_000
+	maxHotRows     = 5_000_000
+	// maxDimensionRows bounds the base tables that are held for joins with reflections.
+	maxDimensionRows = 100_000
+)
+
+// rowBytes estimates the memory of a row, given the files that it comes from, if any.
+func rowBytes(fields []plan.Field, files *catalog.FileSet) int64 {
+	var total int64
+	for _, field := range fields {
+		switch {
+		case strings.Contains(string(field.Type), "[]"):
+			total += 4096
+		case field.Type.IsExact() || field.Type.IsFloat() || field.Type.IsTime() || field.Type == plan.Boolean:
+			total += 12
+		default:
+			total += 32
+		}
+	}
+	if files != nil && files.Rows() > 1000 {
+		return max(total, 4*files.Bytes()/files.Rows())
+	}
+	return total
+}
+
+func (s *Session) hotQuery(fields []plan.Field, build func() (plan.Relation, error)) (string, error) {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = hotColumn(field)
+	}
+	rows, err := build()
+	if err != nil {
+		return "", err
+	}
+	return s.SQL(rows, names...)
+}
+
+// inMemory returns a table of the rows that build gives, which it computes only
+// if the slot does not hold this version yet.
+func (s *Session) inMemory(at slot, version string, like plan.Table, width int64, build func() (plan.Relation, error)) (*plan.Table, error) {
+	table, isNew := s.hot.acquire(at, version)
+	s.releases = append(s.releases, func() { s.hot.release(table) })
+	if isNew {
+		s.hot.load(table, width, func() (string, error) { return s.hotQuery(like.Fields, build) })
+	}
+	select {
+	case <-table.loaded:
+	case <-s.ctx.Done():
+		return nil, s.ctx.Err()
+	}
+	if table.err != nil {
+		return nil, table.err
+	}
+	return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true}), nil
+}
+
+// StoredRows reads some of a reflection's files as its shape's fields.
+func (s *Session) StoredRows(b *Bound, files *catalog.FileSet) plan.Relation {
+	return layout.Convert(plan.NewScan(s.table(b.Name, files.Fields(), fileRows{files})), b.Shape.Fields)
+}
+
+// hotStorage returns a version's rows, folded and in memory, or nil if they are
+// too many or are still being loaded.
+func (s *Session) hotStorage(b *Bound, version *reflections.Version, files *catalog.FileSet) (*plan.Table, error) {
+	width, rows := rowBytes(b.Shape.Fields, files), files.Rows()
+	if rows > maxHotRows || rows*width > s.HotBytes/4 || !b.Shape.Grouped && rows > maxAwaitedRows {
+		return nil, nil
+	}
+	at, key := slot{b.ID, "stored"}, version.Table.MetadataLocation()+b.fieldsKey
+	like := plan.Table{Name: b.Name, Fields: b.Shape.Fields}
+	build := func(s *Session) (plan.Relation, error) {
+		stored := s.StoredRows(b, files)
+		if version.Unfolded > 0 {
+			stored = b.Shape.Fold(s.Env, stored)
+		}
+		return stored, nil
+	}
+	if rows <= maxAwaitedRows {
+		return s.inMemory(at, key, like, width, func() (plan.Relation, error) { return build(s) })
+	}
+	table, isNew := s.hot.acquire(at, key)
+	select {
+	case <-table.loaded:
+		s.releases = append(s.releases, func() { s.hot.release(table) })
+		return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true}), table.err
+	default:
+	}
+	if !isNew {
+		s.hot.release(table)
+		return nil, nil
+	}
+	s.hot.work.Go(func() {
+		loader := s.Planner.Session(s.hot.ctx, 0)
+		defer loader.Close()
+		defer s.hot.release(table)
+		s.hot.load(table, width, func() (string, error) {
+			return loader.hotQuery(like.Fields, func() (plan.Relation, error) { return build(loader) })
+		})
+	})
+	return nil, nil
+}
+
+// hotDimension returns a small base table's scan on memory, or the scan itself.
+func (s *Session) hotDimension(scan *plan.Scan) (*plan.Scan, error) {
+	pinned := s.byUUID[scan.Table.ID]
+	if pinned == nil {
+		return scan, nil
+	}
+	files, err := pinned.Current().Files(s.ctx)
+	if err != nil {
+		return nil, err
+	}
+	width := rowBytes(pinned.table.Fields, files)
+	if files.Rows() > maxDimensionRows || files.Rows()*width > s.HotBytes/32 {
+		return scan, nil
+	}
+	version := strconv.FormatInt(pinned.Current().ID, 10) + pinned.key
+	table, err := s.inMemory(slot{pinned.UUID(), "table"}, version, *pinned.table, width,
+		func() (plan.Relation, error) { return plan.NewScan(pinned.table), nil })
+	if err != nil {
+		return nil, err
+	}
+	// The scan keeps its own fields, which a definition may know by older names.
+	table.Fields = scan.Table.Fields
+	hot := *scan
+	hot.Table = table
+	return &hot, nil
+}

@@ -1,0 +1,123 @@
+package planner
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine/duckdb"
+	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/reflections"
+)
+
+// DefaultHotBytes is the memory for reflections and small tables, unless configured.
+const DefaultHotBytes = 1 << 30
+
+// Config wires a Planner.
+type Config struct {
+	Lake     *catalog.Lake
+	Engine   *duckdb.Engine
+	Registry *reflections.Registry
+	HotBytes int64
+	// System returns the system table with a lower-case, dotted name, or nil.
+	System func(ctx context.Context, name string) (*Virtual, error)
+	Log    *slog.Logger
+}
+
+// Virtual is a table whose rows a trusted SELECT gives.
+type Virtual struct {
+	Fields []plan.Field
+	SQL    string
+}
+
+// Planner plans statements. It is safe for concurrent use.
+type Planner struct {
+	Config
+	dialect        *plan.Dialect
+	defaultCatalog string
+	hot            *hotTables
+	// schemas holds the latest *schema of each table, by UUID.
+	schemas *otter.Cache[string, *schema]
+	// shortNames remembers, briefly, the one table that a bare name stands for.
+	shortNames *otter.Cache[string, []string]
+	// bound holds the latest *Bound of each definition, by ID.
+	bound sync.Map
+}
+
+// New returns a Planner.
+func New(ctx context.Context, cfg Config) (*Planner, error) {
+	dialect, err := plan.NewDialect(ctx, cfg.Engine)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.HotBytes == 0 {
+		cfg.HotBytes = DefaultHotBytes
+	}
+	return &Planner{
+		Config: cfg, dialect: dialect, defaultCatalog: cfg.Lake.Catalogs()[0],
+		hot:     newHotTables(ctx, cfg.Engine, cfg.HotBytes, cfg.Log),
+		schemas: otter.Must(&otter.Options[string, *schema]{MaximumSize: 10_000}),
+		shortNames: otter.Must(&otter.Options[string, []string]{
+			MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, []string](5 * time.Second),
+		}),
+	}, nil
+}
+
+// Close waits for background loading to stop.
+func (p *Planner) Close() { p.hot.close() }
+
+// Forget frees what is held for a reflection that is gone.
+func (p *Planner) Forget(r *reflections.Reflection) {
+	p.bound.Delete(r.ID)
+	p.hot.forget(r.ID)
+}
+
+// Session is the planning of one statement. It sees each table at one snapshot,
+// and must be closed once the statement has run. It is not safe for concurrent use.
+type Session struct {
+	*Planner
+	*plan.Env
+	ctx context.Context
+	// Set is taken before any table is pinned, so no reflection in it is ahead
+	// of its sources.
+	Set          *reflections.Set
+	maxStaleness time.Duration
+
+	byName map[string]*pin
+	byUUID map[string]*pin
+	// rows says what the tables in plans stand for, by plan.Table.ID.
+	rows     map[string]rowSource
+	releases []func()
+}
+
+// Session starts planning a statement that accepts answers of up to an age.
+func (p *Planner) Session(ctx context.Context, maxStaleness time.Duration) *Session {
+	return &Session{
+		Planner: p, Env: p.dialect.Env(ctx, time.Now()), ctx: ctx, Set: p.Registry.Current(), maxStaleness: maxStaleness,
+		byName: map[string]*pin{}, byUUID: map[string]*pin{}, rows: map[string]rowSource{},
+	}
+}
+
+// Context is the one that the session's work runs under.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Close lets go of the files and in-memory tables that printed SQL refers to.
+func (s *Session) Close() { s.releaseFrom(0) }
+
+// Step runs f, and then lets go of what it took, so that work in batches never
+// holds more than one.
+func (s *Session) Step(f func() error) error {
+	defer s.releaseFrom(len(s.releases))
+	return f()
+}
+
+func (s *Session) releaseFrom(n int) {
+	for _, release := range s.releases[n:] {
+		release()
+	}
+	s.releases = s.releases[:n]
+}

@@ -1,0 +1,118 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan/syntax"
+	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/refresh"
+	"github.com/iceblink/iceblink/rewrite"
+)
+
+type explain struct {
+	text *syntax.Text
+	// inner is nil for a query.
+	inner command
+}
+
+func (c *cursor) explain() command {
+	c.accept("plan", "for")
+	if c.peek("analyze") {
+		c.expected("a query (EXPLAIN ANALYZE is not supported)")
+	}
+	text, err := syntax.Lex(c.rest())
+	if c.err != nil {
+		return nil
+	}
+	var inner command
+	if c.err = err; err == nil && !text.Tokens[0].Is("explain") {
+		text.Hints = c.Hints
+		inner, c.err = parseCommand(text)
+	}
+	return explain{text, inner}
+}
+
+func (c explain) run(ctx context.Context, s *Service, request Request) (*planner.Virtual, error) {
+	session := s.Session(ctx, request.MaxStaleness)
+	defer session.Close()
+	var created createReflection
+	var err error
+	switch inner := c.inner.(type) {
+	case nil:
+		return explainQuery(session, c.text, request)
+	case createReflection:
+		created = inner
+	case datasetReflection:
+		created, err = inner.spelledOut(session)
+	case createView:
+		view, failed := inner.check(session, s)
+		created, err = inner.reflection(view, false), failed
+	default:
+		err = fault.Errorf(fault.Unsupported, "EXPLAIN takes a query, or a statement that creates a reflection")
+	}
+	if err != nil {
+		return nil, err
+	}
+	definition, _, err := created.definition()
+	if err != nil {
+		return nil, err
+	}
+	r, bound, err := s.refresher.Define(session, definition)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, forecast := range refresh.Forecasts(session, r, bound) {
+		rows = append(rows, []any{forecast.Change, forecast.Mode, forecast.Reason})
+	}
+	return table("change VARCHAR, mode VARCHAR, reason VARCHAR", rows)
+}
+
+// explainQuery gives a row for each candidate, and the rewritten SQL beside the first.
+func explainQuery(session *planner.Session, text *syntax.Text, request Request) (*planner.Virtual, error) {
+	query, err := planQuery(session, text, request)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, verdict := range describeVerdicts(query.Acceleration) {
+		rows = append(rows, []any{verdict.Reflection, verdict.Verdict, verdict.Code, verdict.Reason, nil})
+	}
+	if rows == nil {
+		rows = [][]any{{nil, nil, "no_candidates", "no reflection was considered, so the base tables answer", nil}}
+	}
+	if rewritten := query.RewrittenSQL(); rewritten != "" {
+		rows[0][4] = rewritten
+	}
+	return table("reflection VARCHAR, verdict VARCHAR, code VARCHAR, reason VARCHAR, rewritten_sql VARCHAR", rows)
+}
+
+// Verdict is what became of one candidate, in words.
+type Verdict struct {
+	Reflection string         `json:"reflection"`
+	Verdict    rewrite.Status `json:"verdict"`
+	Code       rewrite.Code   `json:"code"`
+	Reason     string         `json:"reason"`
+}
+
+// describeVerdicts puts the chosen first, then the matched.
+func describeVerdicts(a planner.Acceleration) []Verdict {
+	verdicts := make([]Verdict, len(a.Verdicts))
+	for i, v := range a.Verdicts {
+		verdicts[i] = Verdict{v.Reflection, v.Status(), v.Code, v.String()}
+		if slices.Contains(a.ToppedUp, v.Reflection) {
+			verdicts[i].Reason += "; it is behind, so it is topped up with the snapshot diff"
+		}
+	}
+	order := []rewrite.Status{rewrite.Chosen, rewrite.Matched, rewrite.Considered}
+	slices.SortFunc(verdicts, func(a, b Verdict) int {
+		if a.Verdict != b.Verdict {
+			return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
+		}
+		return strings.Compare(a.Reflection, b.Reflection)
+	})
+	return verdicts
+}

@@ -1,0 +1,142 @@
+package reflections
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"github.com/xhit/go-str2duration/v2"
+
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// Trigger is what makes a reflection refresh by itself.
+type Trigger string
+
+// The triggers.
+const (
+	OnChange Trigger = "on change"
+	Every    Trigger = "every"
+	Cron     Trigger = "cron"
+	Lag      Trigger = "lag"
+	Manual   Trigger = "manual"
+)
+
+// Policy says when a reflection is refreshed.
+type Policy struct {
+	Trigger Trigger
+	// Period is the interval of Every, or the target of Lag.
+	Period   time.Duration
+	Schedule cron.Schedule
+}
+
+// Options are the parsed settings of a reflection.
+type Options struct {
+	Policy       Policy
+	MaxStaleness time.Duration
+	// DeltaJoins keeps a refresh incremental when several sources changed.
+	DeltaJoins bool
+	// KeepKey, if set, is the time key whose values older than KeepFor are dropped.
+	KeepKey             string
+	KeepFor             time.Duration
+	PartitionBy, SortBy []string
+}
+
+// option parses one setting, and reports whether the value was good.
+type option struct {
+	example string
+	parse   func(o *Options, value string) bool
+}
+
+var options = map[string]option{
+	"refresh": {"'on change', 'every 5m', 'cron 0 8 * * *', 'lag 1m' or 'manual'", parsePolicy},
+	"max_staleness": {"'30s'", func(o *Options, value string) bool {
+		return parseDuration(&o.MaxStaleness, value, 0)
+	}},
+	"multi_table": {"'full' or 'incremental'", func(o *Options, value string) bool {
+		o.DeltaJoins = strings.EqualFold(value, "incremental")
+		return o.DeltaJoins || strings.EqualFold(value, "full")
+	}},
+	"keep": {"'day 30d', naming a time key", func(o *Options, value string) bool {
+		split := strings.LastIndexByte(value, ' ')
+		o.KeepKey = strings.Trim(value[:max(split, 0)], ` "`)
+		return value == "" || o.KeepKey != "" && parseDuration(&o.KeepFor, value[split+1:], time.Second)
+	}},
+	"partition_by": {"'day(ts), region'", func(o *Options, value string) bool {
+		o.PartitionBy = splitTerms(value)
+		return !slices.Contains(o.PartitionBy, "")
+	}},
+	"sort_by": {"'user_name, ts DESC'", func(o *Options, value string) bool {
+		o.SortBy = splitTerms(value)
+		return !slices.Contains(o.SortBy, "")
+	}},
+}
+
+// ParseOptions reads settings by their lower-case names.
+func ParseOptions(settings map[string]string) (Options, error) {
+	parsed := Options{Policy: Policy{Trigger: OnChange}}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		option, known := options[name]
+		if !known {
+			return Options{}, fault.Errorf(fault.InvalidQuery, "there is no option %q; the options are %s",
+				name, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
+		}
+		if !option.parse(&parsed, strings.TrimSpace(settings[name])) {
+			return Options{}, fault.Errorf(fault.InvalidQuery, "%s cannot be %q; write it like %s", name, settings[name], option.example)
+		}
+	}
+	return parsed, nil
+}
+
+func parseDuration(into *time.Duration, text string, least time.Duration) bool {
+	d, err := str2duration.ParseDuration(strings.ToLower(text))
+	*into = d
+	return err == nil && d >= least
+}
+
+func parsePolicy(o *Options, value string) bool {
+	word, rest, _ := strings.Cut(strings.Join(strings.Fields(value), " "), " ")
+	switch o.Policy.Trigger = Trigger(strings.ToLower(word)); o.Policy.Trigger {
+	case "on":
+		o.Policy.Trigger = OnChange
+		return strings.EqualFold(rest, "change")
+	case Every, Lag:
+		return parseDuration(&o.Policy.Period, rest, 100*time.Millisecond)
+	case Cron:
+		if !strings.Contains(rest, "TZ=") {
+			rest = "CRON_TZ=UTC " + rest
+		}
+		if !strings.Contains(rest, " ") {
+			return false
+		}
+		schedule, err := cron.ParseStandard(rest)
+		o.Policy.Schedule = schedule
+		return err == nil && !schedule.Next(time.Now()).IsZero()
+	}
+	return o.Policy.Trigger == Manual && rest == ""
+}
+
+// splitTerms splits at the commas that are outside parentheses and quotes.
+func splitTerms(list string) []string {
+	if list == "" {
+		return nil
+	}
+	var terms []string
+	depth, quoted, start := 0, false, 0
+	for i, r := range list {
+		switch {
+		case r == '"':
+			quoted = !quoted
+		case quoted:
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
+		case r == ',' && depth == 0:
+			terms, start = append(terms, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	return append(terms, strings.TrimSpace(list[start:]))
+}

@@ -1,0 +1,266 @@
+package reflections
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/store"
+)
+
+// Reflection is a definition and what is known of its storage. It is immutable.
+type Reflection struct {
+	Definition
+	Options Options
+	// Version is nil while there is nothing that queries may read.
+	Version *Version
+	// Damage says why a storage table that exists cannot be used.
+	Damage error
+}
+
+// New checks a definition's settings.
+func New(definition Definition) (*Reflection, error) {
+	options, err := ParseOptions(definition.Settings)
+	return &Reflection{Definition: definition, Options: options}, err
+}
+
+// Ready reports whether queries may use the reflection.
+func (r *Reflection) Ready() bool { return r.Version != nil && r.Version.Progress == nil }
+
+// Set is every reflection and view at one moment. It is immutable.
+type Set struct {
+	reflections map[string]*Reflection
+	views       map[string]View
+	byTable     map[string][]*Reflection
+	// ViewEpoch changes whenever a view does.
+	ViewEpoch int
+}
+
+// Reflection finds a reflection by name, in any case.
+func (s *Set) Reflection(name string) (*Reflection, error) {
+	if r := s.reflections[Key(name)]; r != nil {
+		return r, nil
+	}
+	return nil, fault.Errorf(fault.NotFound, "there is no reflection named %q", name)
+}
+
+// Reflections lists them all by name.
+func (s *Set) Reflections() []*Reflection {
+	return slices.SortedFunc(maps.Values(s.reflections), func(a, b *Reflection) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// On lists, by name, the reflections that read the table with a UUID.
+func (s *Set) On(uuid string) []*Reflection { return s.byTable[uuid] }
+
+// View finds a view by its full name, in any case.
+func (s *Set) View(name ...string) (View, bool) {
+	view, ok := s.views[Key(name...)]
+	return view, ok
+}
+
+// Views lists them all by name.
+func (s *Set) Views() []View {
+	return slices.SortedFunc(maps.Values(s.views), func(a, b View) int { return slices.Compare(a.Name, b.Name) })
+}
+
+func (s *Set) index() {
+	s.byTable = map[string][]*Reflection{}
+	for _, r := range s.Reflections() {
+		var uuids []string
+		for _, table := range r.Tables {
+			uuids = append(uuids, table.UUID)
+		}
+		if r.Version != nil {
+			for _, source := range r.Version.Sources {
+				uuids = append(uuids, source.UUID)
+			}
+		}
+		slices.Sort(uuids)
+		for _, uuid := range slices.Compact(uuids) {
+			s.byTable[uuid] = append(s.byTable[uuid], r)
+		}
+	}
+}
+
+// Registry holds the current Set. Readers take no lock.
+type Registry struct {
+	store *store.Store
+	lake  *catalog.Lake
+	// mu orders writers, so that the database and the Set change in step.
+	mu      sync.Mutex
+	current atomic.Pointer[Set]
+}
+
+// Open reads the definitions, and what their storage tables hold.
+func Open(ctx context.Context, db *store.Store, lake *catalog.Lake) (*Registry, error) {
+	registry := &Registry{store: db, lake: lake}
+	set := &Set{reflections: map[string]*Reflection{}, views: map[string]View{}}
+	views, err := store.All[View](ctx, db, store.Views)
+	if err != nil {
+		return nil, err
+	}
+	for _, view := range views {
+		set.views[Key(view.Name...)] = view
+	}
+	definitions, err := store.All[Definition](ctx, db, store.Reflections)
+	if err != nil {
+		return nil, err
+	}
+	down := map[string]error{}
+	for _, definition := range definitions {
+		r, err := New(definition)
+		if err != nil {
+			return nil, fmt.Errorf("read the reflection %s: %w", definition.Name, err)
+		}
+		// A catalog that is down is asked once, not once for each reflection.
+		if r.Damage = down[r.Storage[0]]; r.Damage == nil {
+			_, r.Version, r.Damage = registry.ReadStorage(ctx, definition)
+		}
+		if fault.Is(r.Damage, fault.Unavailable) || fault.Is(r.Damage, fault.Timeout) {
+			down[r.Storage[0]] = r.Damage
+		}
+		set.reflections[Key(r.Name)] = r
+	}
+	set.index()
+	registry.current.Store(set)
+	return registry, nil
+}
+
+// Current returns the reflections and views as they are now.
+func (g *Registry) Current() *Set { return g.current.Load() }
+
+// Installation is the id that marks this installation's storage tables.
+func (g *Registry) Installation() string { return g.store.Installation }
+
+// ReadStorage asks the catalog for a definition's storage table, and for the
+// version that it holds. Both are nil if it does not exist.
+func (g *Registry) ReadStorage(ctx context.Context, definition Definition) (*catalog.Table, *Version, error) {
+	table, err := g.lake.Table(ctx, definition.Storage, 0)
+	if fault.Is(err, fault.NotFound) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	version, err := ReadVersion(table, g.Installation())
+	return table, version, err
+}
+
+func (g *Registry) change(edit func(next *Set) error) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	old := g.Current()
+	next := &Set{reflections: maps.Clone(old.reflections), views: maps.Clone(old.views), ViewEpoch: old.ViewEpoch}
+	if err := edit(next); err != nil {
+		return err
+	}
+	next.index()
+	g.current.Store(next)
+	return nil
+}
+
+// Put adds a reflection. If replace is set, it returns the one that it replaced, if any.
+func (g *Registry) Put(ctx context.Context, r *Reflection, replace bool) (replaced *Reflection, err error) {
+	err = g.change(func(next *Set) error {
+		if replaced = next.reflections[Key(r.Name)]; replaced != nil && !replace {
+			return ErrExists(r.Name)
+		}
+		next.reflections[Key(r.Name)] = r
+		return g.store.Put(ctx, store.Reflections, Key(r.Name), r.Definition)
+	})
+	return replaced, err
+}
+
+// ErrExists is the error for a reflection's name that is taken.
+func ErrExists(name string) error {
+	return fault.Errorf(fault.AlreadyExists, "a reflection named %q exists already; use CREATE OR REPLACE", name)
+}
+
+// successor returns a copy of what r has become in a set.
+func (s *Set) successor(r *Reflection) (Reflection, error) {
+	if now := s.reflections[Key(r.Name)]; now != nil && now.ID == r.ID {
+		return *now, nil
+	}
+	return Reflection{}, fault.Errorf(fault.NotFound, "the reflection %q was dropped or replaced", r.Name)
+}
+
+// Edit changes a reflection's definition, other than its query.
+func (g *Registry) Edit(ctx context.Context, r *Reflection, edit func(*Definition)) error {
+	return g.change(func(next *Set) error {
+		edited, err := next.successor(r)
+		if err != nil {
+			return err
+		}
+		edit(&edited.Definition)
+		if edited.Options, err = ParseOptions(edited.Settings); err != nil {
+			return err
+		}
+		next.reflections[Key(r.Name)] = &edited
+		return g.store.Put(ctx, store.Reflections, Key(r.Name), edited.Definition)
+	})
+}
+
+// Publish makes a committed version the one that queries read.
+func (g *Registry) Publish(r *Reflection, version *Version) error {
+	return g.change(func(next *Set) error {
+		published, err := next.successor(r)
+		published.Version, published.Damage = version, nil
+		next.reflections[Key(r.Name)] = &published
+		return err
+	})
+}
+
+// Condemn takes a reflection's version out of service until it is rebuilt,
+// unless a newer one has taken its place.
+func (g *Registry) Condemn(r *Reflection, cause error) {
+	_ = g.change(func(next *Set) error { // an error means that it is gone already
+		condemned, err := next.successor(r)
+		if condemned.Version == r.Version {
+			condemned.Version, condemned.Damage = nil, cause
+		}
+		next.reflections[Key(r.Name)] = &condemned
+		return err
+	})
+}
+
+// Remove forgets a reflection. Its storage table is the caller's to drop.
+func (g *Registry) Remove(ctx context.Context, r *Reflection) error {
+	return g.change(func(next *Set) error {
+		if _, err := next.successor(r); err != nil {
+			return err
+		}
+		delete(next.reflections, Key(r.Name))
+		return g.store.Delete(ctx, store.Reflections, Key(r.Name))
+	})
+}
+
+// PutView adds or replaces a view.
+func (g *Registry) PutView(ctx context.Context, view View) error {
+	return g.change(func(next *Set) error {
+		next.views[Key(view.Name...)] = view
+		next.ViewEpoch++
+		return g.store.Put(ctx, store.Views, Key(view.Name...), view)
+	})
+}
+
+// RemoveView forgets a view.
+func (g *Registry) RemoveView(ctx context.Context, view View) error {
+	return g.change(func(next *Set) error {
+		delete(next.views, Key(view.Name...))
+		next.ViewEpoch++
+		return g.store.Delete(ctx, store.Views, Key(view.Name...))
+	})
+}
+
+// WithView returns the set as it would be with a view added or replaced.
+func (s *Set) WithView(view View) *Set {
+	next := *s
+	next.views, next.ViewEpoch = maps.Clone(s.views), -1
+	next.views[Key(view.Name...)] = view
+	return &next
+}

@@ -1,0 +1,173 @@
+package refresh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/reflections"
+)
+
+// job is one refresh of one reflection.
+type job struct {
+	refresher *Refresher
+	*planner.Session
+	ctx        context.Context
+	reflection *reflections.Reflection
+	bound      *planner.Bound
+	// registered says that commits are published as they are made.
+	registered bool
+	// fromBase keeps a rebuild from reading other reflections.
+	fromBase bool
+
+	// storage is nil until the table exists, and version until it holds rows of ours.
+	storage *catalog.Table
+	version *reflections.Version
+	record  Record
+}
+
+func (f *Refresher) newJob(session *planner.Session, r *reflections.Reflection, bound *planner.Bound) *job {
+	return &job{refresher: f, Session: session, ctx: session.Context(), reflection: r, bound: bound,
+		record: Record{Reflection: r.Name, Started: session.Now, Mode: None}}
+}
+
+func (j *job) finish(err error) Record {
+	j.record.Millis = float64(time.Since(j.record.Started).Microseconds()) / 1000
+	if err != nil {
+		j.record.Error = err.Error()
+	}
+	return j.record
+}
+
+// run chooses the mode and carries it out.
+func (j *job) run(full bool) (err error) {
+	if j.bound, err = j.BindDefinition(j.reflection); err != nil {
+		return fmt.Errorf("the reflection %s is invalid: %w", j.reflection.Name, err)
+	}
+	why, err := j.openStorage()
+	if err != nil {
+		return err
+	}
+	if why == "" && j.version.Progress != nil && !full {
+		why, err = j.resume()
+	}
+	switch {
+	case err != nil:
+		return err
+	case why != "":
+	case full:
+		j.fromBase = true
+		why = "a full refresh was asked for"
+	default:
+		why, err = j.tryIncremental()
+	}
+	if why != "" {
+		err = j.rebuild(why)
+	}
+	if err == nil && !reflect.DeepEqual(j.bound.Tables, j.reflection.Tables) {
+		err = j.Registry.Edit(j.ctx, j.reflection, func(d *reflections.Definition) { d.Tables = j.bound.Tables })
+	}
+	return err
+}
+
+// openStorage reads the storage table, and says why its rows are of no use, if so.
+func (j *job) openStorage() (why string, err error) {
+	r := j.reflection
+	j.storage, j.version, err = j.Registry.ReadStorage(j.ctx, r.Definition)
+	switch {
+	case errors.Is(err, reflections.ErrForeign):
+		return err.Error(), nil
+	case fault.Is(err, fault.Corrupt):
+		return "its storage table cannot be read: " + err.Error(), j.moveStorage()
+	case err != nil:
+		return "", err
+	case j.version == nil && r.Version == nil:
+		return "first build", nil
+	case j.version == nil:
+		return "its storage table is gone", nil
+	case fault.Is(r.Damage, fault.Corrupt):
+		return "its storage is damaged: " + r.Damage.Error(), nil
+	}
+	if r.Version != nil && r.Version.Table == j.storage {
+		j.version = r.Version
+	} else if err := j.Registry.Publish(r, j.version); err != nil {
+		return "", err
+	}
+	return j.Unfit(j.bound, j.version), nil
+}
+
+// moveStorage gives the reflection a new table, since one without readable
+// metadata can be neither replaced nor proven to be ours.
+func (j *job) moveStorage() error {
+	moved := *j.reflection
+	moved.Storage = j.Lake.ReflectionName(j.Sources(j.bound)[0].Name(), moved.StorageName()+"_"+reflections.NewID()).Parts()
+	j.reflection = &moved
+	return j.Registry.Edit(j.ctx, &moved, func(d *reflections.Definition) { d.Storage = moved.Storage })
+}
+
+// tryIncremental applies the diff, or says why the refresh must be full.
+func (j *job) tryIncremental() (why string, err error) {
+	if why := j.keepsTooLittle(); why != "" {
+		return why, nil
+	}
+	diff, err := j.Diff(j.bound, j.version)
+	if err == nil {
+		if why := j.preferRebuild(diff); why != "" {
+			return why, nil
+		}
+		err = j.Step(func() error { return j.apply(diff) })
+	}
+	var rebuild *planner.RebuildError
+	switch {
+	case errors.As(err, &rebuild):
+		return rebuild.Reason, nil
+	case errors.Is(err, catalog.ErrHistoryGone) || fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Execution):
+		// The current rows may well be readable where the old ones are not.
+		return "the change cannot be applied: " + err.Error(), nil
+	case err != nil:
+		return "", err
+	}
+	return "", j.compact()
+}
+
+// preferRebuild says why a diff that could be applied should not be.
+func (j *job) preferRebuild(diff *planner.Diff) string {
+	if len(diff.Changes) > 1 && !j.reflection.Options.DeltaJoins {
+		names := make([]string, len(diff.Changes))
+		for i, change := range diff.Changes {
+			names[i] = planner.DisplayName(change.Table.Name())
+		}
+		return fmt.Sprintf("%d source tables changed (%s); multi_table = 'incremental' would join their changes instead",
+			len(names), strings.Join(names, ", "))
+	}
+	for _, change := range diff.Changes {
+		current, err := change.Table.Current().Files(j.ctx)
+		if err != nil || change.Removed.Rows() < j.refresher.limits.CostFloorRows {
+			continue
+		}
+		if read := change.Removed.Rows() + change.Added.Rows(); read > current.Rows() && change.Removed.Rows() > current.Rows()/2 && !diff.IsFree() {
+			return fmt.Sprintf("most of %s was rewritten: the change has %d rows, and the table %d",
+				planner.DisplayName(change.Table.Name()), read, current.Rows())
+		}
+	}
+	return ""
+}
+
+// describe notes the snapshots that the refresh goes from and to.
+func (j *job) describe(mode Mode, reason string) {
+	j.record.Mode, j.record.Reason, j.record.Sources = mode, reason, nil
+	for _, table := range j.Sources(j.bound) {
+		step := Step{Table: planner.DisplayName(table.Name()), To: table.Current().ID}
+		if j.version != nil {
+			state, _ := j.version.Source(table.UUID())
+			step.From = state.SnapshotID
+		}
+		j.record.Sources = append(j.record.Sources, step)
+	}
+}
