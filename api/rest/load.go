@@ -1,0 +1,127 @@
+package rest
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/load"
+)
+
+type column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+type loadReply struct {
+	Rows    int64    `json:"rows"`
+	Created bool     `json:"created"`
+	Columns []column `json:"columns"`
+	Notes   []string `json:"notes"`
+}
+
+func (a *API) load(w http.ResponseWriter, r *http.Request) error {
+	table, opts, err := loadOptions(r.URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	// The multipart reader takes a body that ends within a part's header for a
+	// complete one. With no EOF to find, it can stop only at the closing boundary.
+	r.Body = io.NopCloser(io.MultiReader(r.Body, strings.NewReader("\r\n"), cutShort{}))
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return invalid("send the files as multipart/form-data: %w", err)
+	}
+	report, err := a.Loader.Load(r.Context(), table, opts, files(parts))
+	if err != nil {
+		return err
+	}
+	reply := loadReply{Rows: report.Rows, Created: report.Created, Notes: append([]string{}, report.Notes...)}
+	for _, field := range report.Columns {
+		reply.Columns = append(reply.Columns, column{field.Name, string(field.Type)})
+	}
+	writeJSON(w, http.StatusOK, jsonType, reply)
+	return nil
+}
+
+type cutShort struct{}
+
+func (cutShort) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
+
+func files(parts *multipart.Reader) iter.Seq2[load.File, error] {
+	return func(yield func(load.File, error) bool) {
+		for {
+			part, err := parts.NextPart()
+			switch {
+			case errors.Is(err, io.EOF):
+			case err != nil:
+				yield(load.File{}, invalid("read the upload: %w", err))
+			case part.FileName() == "":
+				yield(load.File{}, invalid("the part %q has no file name; options go in the URL", part.FormName()))
+			case yield(load.File{Name: part.FileName(), Body: part}, nil):
+				continue
+			}
+			return
+		}
+	}
+}
+
+func loadOptions(rawQuery string) (table string, opts load.Options, err error) {
+	params, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return "", opts, invalid("read the URL's parameters: %w", err)
+	}
+	for name, values := range params {
+		switch value := values[len(values)-1]; name {
+		case "table":
+			table = value
+		case "format":
+			opts.Format = value
+		case "encoding":
+			opts.Encoding = value
+		case "delimiter":
+			opts.Delimiter = value
+		case "date-format":
+			opts.DateFormat = value
+		case "null":
+			opts.Null = values
+		case "skip":
+			opts.Skip, err = strconv.Atoi(value)
+		case "header":
+			opts.Header = new(bool)
+			*opts.Header, err = strconv.ParseBool(value)
+		case "decimal-comma":
+			opts.DecimalComma, err = strconv.ParseBool(value)
+		case "ignore-unknown":
+			opts.IgnoreUnknown, err = strconv.ParseBool(value)
+		case "type":
+			opts.Types, err = columnTypes(values)
+		default:
+			err = errors.New("there is no such option")
+		}
+		if err != nil {
+			return "", opts, invalid("the option %q: %w", name, err)
+		}
+	}
+	if table == "" {
+		return "", opts, invalid("name the table, as in ?table=sales.orders")
+	}
+	return table, opts, nil
+}
+
+func columnTypes(values []string) (map[string]string, error) {
+	types := map[string]string{}
+	for _, value := range values {
+		i := strings.LastIndexByte(value, '=')
+		if i < 1 {
+			return nil, invalid("%q is not COLUMN=TYPE", value)
+		}
+		types[value[:i]] = value[i+1:]
+	}
+	return types, nil
+}

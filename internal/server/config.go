@@ -1,0 +1,95 @@
+package server
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"reflect"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/knadh/koanf/parsers/yaml"
+	"github.com/knadh/koanf/providers/rawbytes"
+	"github.com/knadh/koanf/v2"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// Config is everything that a server can be told.
+type Config struct {
+	// DataDir holds the token, the state, the embedded catalog and its warehouse.
+	DataDir string `koanf:"data"`
+	HTTP    string `koanf:"http"`
+	// Flight is reserved for Arrow Flight SQL. Nothing listens on it.
+	Flight   string     `koanf:"flight"`
+	LogLevel slog.Level `koanf:"log_level"`
+	// MemoryLimit and Threads bound the engine. Zero leaves the choice to it.
+	MemoryLimit Size `koanf:"memory_limit"`
+	Threads     int  `koanf:"threads"`
+	// HotSize bounds the reflections and small tables kept in memory.
+	HotSize Size `koanf:"hot_size"`
+	// MaxLoadSize bounds the decompressed files of one load.
+	MaxLoadSize Size `koanf:"max_load_size"`
+
+	Lake catalog.Config `koanf:",squash"`
+
+	// Token is the admin token. If empty, it comes from the environment or the
+	// data directory. A config file cannot hold it.
+	Token string `koanf:"-"`
+}
+
+// DefaultConfig returns the settings of a server that is told nothing.
+func DefaultConfig() Config {
+	return Config{
+		DataDir:     "iceblink-data",
+		HTTP:        "127.0.0.1:8470",
+		Flight:      "127.0.0.1:8471",
+		HotSize:     512 * humanize.MiByte,
+		MaxLoadSize: 64 * humanize.GiByte,
+	}
+}
+
+// Size is a number of bytes, written like "4GB" or "512MiB".
+type Size int64
+
+// UnmarshalText parses a size.
+func (s *Size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || int64(n) < 0 {
+		return fmt.Errorf("%q is not a size, such as 4GB", text)
+	}
+	*s = Size(n)
+	return nil
+}
+
+// ReadConfig returns the defaults, overridden by the YAML file at path.
+func ReadConfig(path string) (Config, error) {
+	cfg := DefaultConfig()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return cfg, fault.Errorf(fault.InvalidInput, "read the config: %w", err)
+	}
+	// Iceberg's property names have dots, so a dot cannot separate keys.
+	k := koanf.New("\x00")
+	if err = k.Load(rawbytes.Provider(content), yaml.Parser()); err == nil {
+		err = k.UnmarshalWithConf("", &cfg, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
+			ErrorUnused: true,
+			DecodeHook: mapstructure.ComposeDecodeHookFunc(
+				scalarsAsText, mapstructure.StringToTimeDurationHookFunc(), mapstructure.TextUnmarshallerHookFunc()),
+		}})
+	}
+	if err != nil {
+		return cfg, fault.Errorf(fault.InvalidInput, "read the config %s: %w", path, err)
+	}
+	return cfg, nil
+}
+
+// scalarsAsText lets a property be true or 443 without quotes, and has sizes and
+// durations go through their parsers, so that a bare 30 is not 30 nanoseconds.
+func scalarsAsText(from, to reflect.Type, value any) (any, error) {
+	if (from.Kind() == reflect.Bool || from.Kind() == reflect.Int) && (to.Kind() == reflect.String || to.Kind() == reflect.Int64) {
+		return fmt.Sprint(value), nil
+	}
+	return value, nil
+}

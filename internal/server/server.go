@@ -1,0 +1,213 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/iceblink/iceblink/api/auth"
+	"github.com/iceblink/iceblink/api/rest"
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine/duckdb"
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/load"
+	"github.com/iceblink/iceblink/internal/query"
+)
+
+const (
+	// gracePeriod is how long running requests get to finish at a stop.
+	gracePeriod   = 10 * time.Second
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 15 * time.Minute
+)
+
+// Server is a running Iceblink.
+type Server struct {
+	cfg    Config
+	log    *slog.Logger
+	addr   *net.TCPAddr
+	failed chan error
+	// stops undo the steps of Start, and run in reverse.
+	stops []func() error
+}
+
+// Start opens the data directory and serves until Close. ctx bounds only the start.
+func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Server, error) {
+	s := &Server{cfg: cfg, log: log, failed: make(chan error, 1)}
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context) (err error) {
+	if err := s.claimDataDir(); err != nil {
+		return err
+	}
+	listener, err := s.listen(ctx)
+	if err != nil {
+		return err
+	}
+	if s.cfg.Token == "" {
+		if s.cfg.Token, err = auth.EnsureToken(s.cfg.DataDir); err != nil {
+			return err
+		}
+	}
+	api, err := s.openService(ctx)
+	if err != nil {
+		return err
+	}
+	s.serve(listener, api.Handler())
+	return nil
+}
+
+// claimDataDir keeps a second server out. The system frees the lock of one that
+// is killed.
+func (s *Server) claimDataDir() (err error) {
+	if s.cfg.DataDir == "" {
+		return fault.Errorf(fault.InvalidInput, "the data directory has no name")
+	}
+	if s.cfg.DataDir, err = filepath.Abs(s.cfg.DataDir); err == nil {
+		err = os.MkdirAll(s.cfg.DataDir, 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
+	}
+	lock := flock.New(filepath.Join(s.cfg.DataDir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("lock the data directory: %w", err)
+	}
+	if !locked {
+		return fault.Errorf(fault.Conflict, "another server is using %s; stop it, or choose another directory with --data", s.cfg.DataDir)
+	}
+	s.stops = append(s.stops, lock.Unlock)
+	return nil
+}
+
+func (s *Server) listen(ctx context.Context) (net.Listener, error) {
+	if s.cfg.HTTP == "" {
+		// To the system, no address means every interface.
+		return nil, fault.Errorf(fault.InvalidInput, "the HTTP address is empty")
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.HTTP)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --http", err)
+	}
+	s.stops = append(s.stops, func() error {
+		_ = listener.Close() // Once it has been served, it is closed already.
+		return nil
+	})
+	if s.addr = listener.Addr().(*net.TCPAddr); !s.addr.IP.IsLoopback() {
+		s.log.Warn("listening beyond loopback without TLS: the token and all data travel in the clear", "address", s.addr)
+	}
+	return listener, nil
+}
+
+func (s *Server) openService(ctx context.Context) (*rest.API, error) {
+	// What is here is left over from a server that was killed.
+	scratch := filepath.Join(s.cfg.DataDir, "iceblink-scratch")
+	uploads := filepath.Join(scratch, "uploads")
+	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(uploads, 0o700)); err != nil {
+		return nil, fmt.Errorf("reset the scratch directory: %w", err)
+	}
+
+	s.cfg.Lake.DataDir = s.cfg.DataDir
+	lake, err := catalog.Open(ctx, s.cfg.Lake)
+	if err != nil {
+		return nil, err
+	}
+	s.stops = append(s.stops, lake.Close)
+
+	engineConfig := duckdb.Config{AllowedDirs: append(lake.LocalDirs(), uploads), TempDir: filepath.Join(scratch, "spill"), Threads: s.cfg.Threads}
+	if s.cfg.MemoryLimit != 0 {
+		engineConfig.MemoryLimit = fmt.Sprintf("%dB", s.cfg.MemoryLimit)
+	}
+	engine, err := duckdb.Open(engineConfig)
+	if err != nil {
+		return nil, err
+	}
+	s.stops = append(s.stops, func() error { engine.Close(); return nil })
+
+	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
+		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.stops = append(s.stops, queries.Close)
+
+	return &rest.API{
+		Queries: queries,
+		Loader:  &load.Loader{Engine: engine, Tables: queries, Dir: uploads, MaxBytes: int64(s.cfg.MaxLoadSize)},
+		Guard:   auth.NewGuard(s.cfg.Token),
+		Log:     s.log,
+	}, nil
+}
+
+func (s *Server) serve(listener net.Listener, handler http.Handler) {
+	requests, cancel := context.WithCancel(context.Background())
+	// Handlers hold this for reading, so that a stop can wait for the last of them.
+	var running sync.RWMutex
+	web := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !running.TryRLock() {
+				panic(http.ErrAbortHandler)
+			}
+			defer running.RUnlock()
+			handler.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	go func() { s.failed <- web.Serve(listener) }()
+	s.stops = append(s.stops, func() error {
+		grace, release := context.WithTimeout(context.Background(), gracePeriod)
+		defer release()
+		if web.Shutdown(grace) != nil {
+			s.log.Warn("cancelling the requests that are still running")
+		}
+		cancel()
+		err := web.Close()
+		running.Lock()
+		return err
+	})
+}
+
+// URL returns where the REST API is.
+func (s *Server) URL() string { return "http://" + s.addr.String() }
+
+// Token returns the admin token.
+func (s *Server) Token() string { return s.cfg.Token }
+
+// Wait returns nil when ctx ends, or an error if the listener fails first.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+}
+
+// Close lets running requests finish for a while, cancels the rest, and then
+// stops everything else. Later calls do nothing.
+func (s *Server) Close() (err error) {
+	for _, stop := range slices.Backward(s.stops) {
+		err = errors.Join(err, stop())
+	}
+	s.stops = nil
+	return err
+}

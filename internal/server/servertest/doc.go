@@ -1,0 +1,2 @@
+// Package servertest starts real servers on loopback for tests.
+package servertest
