@@ -1,0 +1,1 @@
+-- Reflections for the TPC-DS queries. None stores a query's literal values.

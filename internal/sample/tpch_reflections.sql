@@ -1,0 +1,1 @@
+-- Reflections for the TPC-H queries. None stores a query's literal values.
