@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iceblink/iceblink/api/auth"
+	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/server"
+)
+
+const urlEnv = "ICEBLINK_URL"
+
+// clientFlags say how to reach a server.
+type clientFlags struct{ url, data string }
+
+func (f *clientFlags) register(cmd *cobra.Command) {
+	defaults := server.DefaultConfig()
+	cmd.Flags().StringVar(&f.url, "url", "", "the server's `URL` (default $"+urlEnv+", or http://"+defaults.HTTP+")")
+	cmd.Flags().StringVar(&f.data, "data", defaults.DataDir, "the server's data `directory`, for its token when $"+auth.TokenEnv+" is not set")
+}
+
+func (f *clientFlags) connect(cmd *cobra.Command) (*client.Client, error) {
+	address := cmp.Or(f.url, os.Getenv(urlEnv), "http://"+server.DefaultConfig().HTTP)
+	target, err := url.Parse(address)
+	if err != nil || target.Host == "" || (target.Scheme != "http" && target.Scheme != "https") {
+		return nil, fault.Errorf(fault.InvalidInput, "%q is not a URL such as http://%s", address, server.DefaultConfig().HTTP)
+	}
+	// A local server's token goes to another host only if the user points at it.
+	local := target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()
+	if !local && os.Getenv(auth.TokenEnv) == "" && !cmd.Flag("data").Changed {
+		return nil, fault.Errorf(fault.Unauthenticated, "set %s to the token of %s", auth.TokenEnv, target.Host)
+	}
+	token, err := auth.ReadToken(f.data)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Errorf(fault.Unauthenticated, "there is no token in %s: start a server here with 'iceblink serve', "+
+			"name its directory with --data, or set %s", auth.TokenPath(f.data), auth.TokenEnv)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.New(address, token), nil
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/iceblink/iceblink/internal/client"
+)
+
+// loadFlags are named as the load endpoint's parameters are, and passed on as they are.
+func loadFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("load", pflag.ContinueOnError)
+	flags.String("format", "", "parquet, csv or jsonl (default: by each file's name)")
+	flags.String("encoding", "", "the text encoding, such as windows-1252 (default: UTF-8, or by byte-order mark)")
+	flags.String("delimiter", "", "the CSV separator (default: the comma, semicolon, tab or bar in the header)")
+	flags.Int("skip", 0, "pass over this many lines above the CSV header")
+	flags.Bool("header", true, "the first CSV line has the column names")
+	flags.String("date-format", "", "the strptime `layout` of dates, such as %d/%m/%Y")
+	flags.Bool("decimal-comma", false, "read 1.234,5 as a number")
+	flags.StringArray("null", nil, "`text` that means NULL (repeats)")
+	flags.StringArray("type", nil, "give a column its type, and allow rounding to it (`COLUMN=TYPE`; repeats)")
+	flags.Bool("ignore-unknown", false, "leave out columns that the table lacks")
+	return flags
+}
+
+func changedFlags(flags *pflag.FlagSet) url.Values {
+	values := url.Values{}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values[flag.Name] = list.GetSlice()
+		} else if flag.Changed {
+			values.Set(flag.Name, flag.Value.String())
+		}
+	})
+	return values
+}
+
+func loadCommand() *cobra.Command {
+	var flags clientFlags
+	options := loadFlags()
+	cmd := &cobra.Command{
+		Use:   "load NS.TABLE FILE...",
+		Short: "Create or append to a table from Parquet, CSV or JSON Lines, all or nothing",
+		Args:  cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := flags.connect(cmd)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			bar := newProgress(cmd.ErrOrStderr())
+			loaded, err := c.Load(ctx, client.Upload{Table: args[0], Paths: args[1:], Options: changedFlags(options), Progress: bar.update})
+			bar.finish()
+			if err != nil {
+				return err
+			}
+			printLoaded(cmd, args[0], loaded)
+			return nil
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().AddFlagSet(options)
+	return cmd
+}
+
+func printLoaded(cmd *cobra.Command, table string, loaded *client.Loaded) {
+	for _, note := range loaded.Notes {
+		say(cmd.ErrOrStderr(), "Note: %s", printable(note))
+	}
+	if loaded.Created {
+		columns := make([]string, len(loaded.Columns))
+		for i, column := range loaded.Columns {
+			columns[i] = column.Name + " " + column.Type
+		}
+		say(cmd.OutOrStdout(), "Created %s (%s)", printable(table), printable(strings.Join(columns, ", ")))
+	}
+	say(cmd.OutOrStdout(), "Loaded %s %s into %s", humanize.Comma(loaded.Rows), english.PluralWord(int(loaded.Rows), "row", ""), printable(table))
+}
+
+// progress shows an upload: on one line of a terminal, or else now and then.
+type progress struct {
+	mu       sync.Mutex
+	out      io.Writer // nil once finished
+	inPlace  bool
+	interval time.Duration
+	shown    time.Time
+}
+
+const clearLine = "\r\x1b[K"
+
+func newProgress(out io.Writer) *progress {
+	p := &progress{out: out, interval: 2 * time.Second, shown: time.Now()}
+	if _, p.inPlace = terminal(out); p.inPlace {
+		p.interval = 100 * time.Millisecond
+	}
+	return p
+}
+
+func (p *progress) update(sent, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.out == nil || (time.Since(p.shown) < p.interval && (!p.inPlace || sent < total)) {
+		return
+	}
+	p.shown = time.Now()
+	line := fmt.Sprintf("Sent %s of %s", humanize.Bytes(uint64(sent)), humanize.Bytes(uint64(total)))
+	if sent == total {
+		line += "; storing the rows"
+	}
+	if p.inPlace {
+		_, _ = io.WriteString(p.out, clearLine+line)
+	} else {
+		say(p.out, "%s", line)
+	}
+}
+
+func (p *progress) finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.inPlace {
+		_, _ = io.WriteString(p.out, clearLine)
+	}
+	p.out = nil
+}

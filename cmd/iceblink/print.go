@@ -1,0 +1,183 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/iceblink/iceblink/internal/arrowjson"
+	"github.com/iceblink/iceblink/internal/client"
+)
+
+// printer writes one result as its rows arrive. Errors in writing stick to its
+// bufio.Writer, so each method checks only its last write.
+type printer interface {
+	row(columns []client.Column, row []client.Cell) error
+	end(columns []client.Column) error
+}
+
+var printers = map[string]func(io.Writer) printer{
+	"table": func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
+	"csv":   func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
+	"json":  func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },
+}
+
+// printable escapes what would move the cursor or restyle a terminal.
+func printable(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// printableLines is printable, but keeps line breaks.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(strings.ReplaceAll(line, "\t", "  "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func names(columns []client.Column) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+const (
+	// sizingRows are held back to size the columns. Later rows may stick out.
+	sizingRows = 1000
+	// maxPadding keeps one long value from padding every other row.
+	maxPadding = 80
+)
+
+var numericType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))$`)
+
+type tablePrinter struct {
+	out     *bufio.Writer
+	held    [][]string
+	widths  []int
+	numeric []bool
+}
+
+func (p *tablePrinter) row(columns []client.Column, row []client.Cell) error {
+	texts := make([]string, len(row))
+	for i, cell := range row {
+		texts[i] = "NULL"
+		if !cell.IsNull() {
+			texts[i] = printable(cell.String())
+		}
+	}
+	if p.widths != nil {
+		return p.line(texts)
+	}
+	if p.held = append(p.held, texts); len(p.held) == sizingRows {
+		return p.end(columns)
+	}
+	return nil
+}
+
+func (p *tablePrinter) end(columns []client.Column) error {
+	if p.widths != nil || len(columns) == 0 {
+		return p.out.Flush()
+	}
+	header, rule := names(columns), make([]string, len(columns))
+	for i, column := range columns {
+		header[i] = printable(header[i])
+		width := runewidth.StringWidth(header[i])
+		for _, row := range p.held {
+			width = max(width, runewidth.StringWidth(row[i]))
+		}
+		p.widths, p.numeric = append(p.widths, min(width, maxPadding)), append(p.numeric, numericType.MatchString(column.Type))
+		rule[i] = strings.Repeat("-", p.widths[i])
+	}
+	for _, row := range append([][]string{header, rule}, p.held...) {
+		_ = p.line(row)
+	}
+	p.held = nil
+	return p.out.Flush()
+}
+
+func (p *tablePrinter) line(texts []string) error {
+	for i, text := range texts {
+		if p.numeric[i] {
+			texts[i] = runewidth.FillLeft(text, p.widths[i])
+		} else if i < len(texts)-1 {
+			texts[i] = runewidth.FillRight(text, p.widths[i])
+		}
+	}
+	_, err := p.out.WriteString(strings.Join(texts, "  ") + "\n")
+	return err
+}
+
+// csvPrinter writes NULL as nothing and an empty string as "", which
+// encoding/csv cannot, so that "iceblink load" reads the same values back.
+type csvPrinter struct {
+	out   *bufio.Writer
+	begun bool
+}
+
+func csvField(text string) string {
+	if text == "" || strings.ContainsAny(text, ",;|\t\"\r\n") || text != strings.TrimSpace(text) {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}
+
+func (p *csvPrinter) header(columns []client.Column) {
+	if p.begun {
+		return
+	}
+	fields := names(columns)
+	for i, name := range fields {
+		fields[i] = csvField(name)
+	}
+	_, _ = p.out.WriteString(strings.Join(fields, ",") + "\n")
+	p.begun = true
+}
+
+func (p *csvPrinter) row(columns []client.Column, row []client.Cell) error {
+	p.header(columns)
+	fields := make([]string, len(row))
+	for i, cell := range row {
+		if !cell.IsNull() {
+			fields[i] = csvField(cell.String())
+		}
+	}
+	_, err := p.out.WriteString(strings.Join(fields, ",") + "\n")
+	return err
+}
+
+func (p *csvPrinter) end(columns []client.Column) error {
+	p.header(columns)
+	return p.out.Flush()
+}
+
+type jsonPrinter struct{ out *bufio.Writer }
+
+func (p *jsonPrinter) row(columns []client.Column, row []client.Cell) error {
+	line := append(p.out.AvailableBuffer(), '{')
+	for i, cell := range row {
+		if i > 0 {
+			line = append(line, ',')
+		}
+		line = append(append(arrowjson.AppendString(line, columns[i].Name), ':'), cell.RawMessage...)
+	}
+	_, err := p.out.Write(append(line, "}\n"...))
+	return err
+}
+
+func (p *jsonPrinter) end([]client.Column) error { return p.out.Flush() }

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iceblink/iceblink/api/auth"
+	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/sample"
+	"github.com/iceblink/iceblink/internal/server"
+)
+
+// serverFlags override the config file.
+type serverFlags struct {
+	config, data, http, flight string
+	relocate                   []string
+}
+
+func (f *serverFlags) register(cmd *cobra.Command) {
+	defaults, flags := server.DefaultConfig(), cmd.Flags()
+	flags.StringVar(&f.config, "config", "", "a YAML `file` of settings and catalogs")
+	flags.StringVar(&f.data, "data", defaults.DataDir, "the `directory` for state, the embedded catalog and its warehouse")
+	flags.StringVar(&f.http, "http", defaults.HTTP, "the `address` of the REST API")
+	flags.StringVar(&f.flight, "flight", defaults.Flight, "an `address` reserved for Arrow Flight SQL; nothing listens on it")
+	flags.StringArrayVar(&f.relocate, "relocate", nil, "read locations that start with OLD from NEW (`OLD=NEW`; repeats)")
+}
+
+func (f *serverFlags) resolve(cmd *cobra.Command) (cfg server.Config, err error) {
+	cfg = server.DefaultConfig()
+	if f.config != "" {
+		if cfg, err = server.ReadConfig(f.config); err != nil {
+			return cfg, err
+		}
+	}
+	for name, setting := range map[string]*string{"data": &cfg.DataDir, "http": &cfg.HTTP, "flight": &cfg.Flight} {
+		if flag := cmd.Flag(name); flag.Changed {
+			*setting = flag.Value.String()
+		}
+	}
+	cfg.Lake.Relocate = append(f.relocate, cfg.Lake.Relocate...)
+	return cfg, nil
+}
+
+// serve starts a server, calls started, and goes on until a signal.
+func serve(cmd *cobra.Command, cfg server.Config, started func(context.Context, *server.Server) error) (err error) {
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.LogLevel}))
+	s, err := server.Start(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if err := started(ctx, s); err != nil {
+		return err
+	}
+	return s.Wait(ctx)
+}
+
+func announce(cmd *cobra.Command, cfg server.Config, s *server.Server) {
+	token := auth.TokenPath(cfg.DataDir)
+	if os.Getenv(auth.TokenEnv) != "" {
+		token = "$" + auth.TokenEnv
+	}
+	say(cmd.OutOrStdout(), "Serving on %s, with the token in %s. Ctrl-C stops it.", s.URL(), token)
+}
+
+func serveCommand() *cobra.Command {
+	var flags serverFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := flags.resolve(cmd)
+			if err != nil {
+				return err
+			}
+			return serve(cmd, cfg, func(_ context.Context, s *server.Server) error {
+				announce(cmd, cfg, s)
+				return nil
+			})
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func demoCommand() *cobra.Command {
+	var (
+		flags   serverFlags
+		dataset string
+		scale   float64
+	)
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Build a sample lakehouse, time it with and without reflections, and serve it",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			demo, err := sample.NewDemo(dataset, scale)
+			if err != nil {
+				return err
+			}
+			cfg, err := flags.resolve(cmd)
+			if err != nil {
+				return err
+			}
+			if cfg.LogLevel == slog.LevelInfo {
+				cfg.LogLevel = slog.LevelWarn // Routine lines would break up the tables.
+			}
+			return serve(cmd, cfg, func(ctx context.Context, s *server.Server) error {
+				c := client.New(s.URL(), s.Token())
+				defer c.Close()
+				query, err := demo.Run(ctx, c, cmd.OutOrStdout())
+				if err != nil {
+					return err
+				}
+				say(cmd.OutOrStdout(), "\nIn another terminal, try:\n  iceblink sql%s %q\n", clientArguments(cfg, s), query)
+				announce(cmd, cfg, s)
+				return nil
+			})
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&dataset, "dataset", "security", "security, tpch or tpcds")
+	cmd.Flags().Float64Var(&scale, "scale", 0, "for security, units of 5 million sign-ins (default 1); otherwise the scale factor (default 0.1)")
+	return cmd
+}
+
+// clientArguments returns the flags that a client needs to find s.
+func clientArguments(cfg server.Config, s *server.Server) (flags string) {
+	defaults := server.DefaultConfig()
+	if cfg.HTTP != defaults.HTTP {
+		flags += " --url " + s.URL()
+	}
+	if cfg.DataDir != defaults.DataDir {
+		flags += " --data " + strconv.Quote(cfg.DataDir)
+	}
+	return flags
+}
