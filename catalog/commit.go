@@ -44,7 +44,7 @@ func (x *Txn) Commit(ctx context.Context, summary map[string]string) (*Table, er
 		latest, loadErr := h.current(context.WithoutCancel(ctx), 0)
 		if loadErr == nil && c.isIn(latest) {
 			t, err = latest, nil
-		} else if c.inDoubt {
+		} else if c.inDoubt || loadErr != nil && !fault.Is(loadErr, fault.NotFound) {
 			x.finish(nil)
 			return nil, fmt.Errorf("commit to table %s, which may yet take effect: %w", x.Name(), err)
 		}
@@ -93,7 +93,7 @@ func (c *commit) attempt(ctx context.Context, h *handle, on *Table) (*Table, err
 	}
 	c.sent = true
 	t, err := h.commit(ctx, on, c.change(on, snapshot))
-	c.inDoubt = err != nil && !slices.Contains([]fault.Code{fault.Conflict, fault.InvalidInput, fault.Forbidden, fault.NotFound}, fault.CodeOf(err))
+	c.inDoubt = c.inDoubt || err != nil && !slices.Contains([]fault.Code{fault.Conflict, fault.InvalidInput, fault.Forbidden, fault.NotFound}, fault.CodeOf(err))
 	return t, err
 }
 

@@ -88,7 +88,7 @@ func New(config Config) (*Catalog, error) {
 	case "hive":
 		c.connect = connectLibrary
 	case "hadoop":
-		c.connect, needs, value = connectLibrary, "warehouse", config.Warehouse
+		c.connect, needs, value = connectHadoop, "warehouse", config.Warehouse
 	case "glue":
 		c.connect, needs = connectLibrary, ""
 	default:
@@ -134,15 +134,26 @@ func (c *Catalog) connected(ctx context.Context) (driver, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.config.Timeout)
 		defer cancel()
 		d, err := c.connect(ctx, c)
-		if err == nil {
-			c.driver.Store(&d)
+		if err == nil && !c.driver.CompareAndSwap(nil, &d) {
+			err = d.close()
 		}
 		return nil, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return *c.driver.Load(), nil
+	return c.connected(ctx)
+}
+
+// abandon lets the next call start afresh, after one that may be stuck for good.
+func (c *Catalog) abandon() {
+	c.connecting.Forget("")
+	// Hive's client has one connection, which it never replaces. The others have pools.
+	if c.config.Type == "hive" {
+		if stuck := c.driver.Swap(nil); stuck != nil {
+			go (*stuck).close() //nolint:errcheck // It has failed already.
+		}
+	}
 }
 
 // call runs one operation within the timeout, even if its client ignores the context.
@@ -182,6 +193,9 @@ func call[T any](ctx context.Context, c *Catalog, operation func(context.Context
 		r.err = fault.Errorf(fault.Unavailable, "catalog %s did not answer within %s", c.config.Name, c.config.Timeout)
 	default:
 		r.err = fault.Errorf(classify(r.err), "catalog %s: %w", c.config.Name, c.secrets.redact(r.err))
+	}
+	if fault.Is(r.err, fault.Unavailable) {
+		c.abandon()
 	}
 	return r.value, r.err
 }

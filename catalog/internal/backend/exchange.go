@@ -39,9 +39,15 @@ func observe(ctx context.Context, e *exchange) context.Context {
 }
 
 // observer is the transport that fills in a request's exchange.
-type observer struct{ next http.RoundTripper }
+type observer struct {
+	next    http.RoundTripper
+	secrets *secrets
+}
 
 func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if token, ok := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); ok {
+		o.secrets.learn(map[string]string{"token": token})
+	}
 	e, _ := request.Context().Value(exchangeKey{}).(*exchange)
 	isTokenRequest := strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded")
 	if e == nil || isTokenRequest {

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/apache/iceberg-go"
 	icecat "github.com/apache/iceberg-go/catalog"
 	_ "github.com/apache/iceberg-go/catalog/glue" // Registers the type.
-	"github.com/apache/iceberg-go/catalog/hadoop"
 	_ "github.com/apache/iceberg-go/catalog/hive" // Registers the type.
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
@@ -18,34 +16,16 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
-// libraryDriver is a catalog that iceberg-go drives whole: Glue, Hive or Hadoop.
+// libraryDriver is a catalog that iceberg-go drives whole: Glue or Hive.
 type libraryDriver struct {
 	catalog *Catalog
 	shared  icecat.Catalog
 }
 
 func connectLibrary(ctx context.Context, c *Catalog) (driver, error) {
-	d := &libraryDriver{catalog: c}
-	var err error
-	if c.config.Type == "hadoop" {
-		d.shared, err = hadoop.NewCatalog(c.config.Name, c.hadoopWarehouse(), c.config.Properties)
-	} else {
-		d.shared, err = icecat.Load(context.WithoutCancel(ctx), c.config.Name, c.libraryProperties())
-	}
-	return d, err
-}
-
-func (c *Catalog) hadoopWarehouse() string {
-	if dir, ok := c.LocalWarehouse(); ok {
-		return dir
-	}
-	return strings.TrimSuffix(c.config.Relocations.Apply(c.config.Warehouse), "/")
-}
-
-func (c *Catalog) libraryProperties() iceberg.Properties {
-	properties := iceberg.Properties{"type": c.config.Type, "uri": c.config.URI, "warehouse": c.config.Warehouse}
-	maps.Copy(properties, c.config.Properties)
-	return properties
+	properties := overlay(map[string]string{"uri": c.config.URI, "warehouse": c.config.Warehouse}, c.config.Properties, map[string]string{"type": c.config.Type})
+	shared, err := icecat.Load(context.WithoutCancel(ctx), c.config.Name, properties)
+	return &libraryDriver{c, shared}, err
 }
 
 func (d *libraryDriver) library() icecat.Catalog { return d.shared }
@@ -69,14 +49,16 @@ func (d *libraryDriver) load(ctx context.Context, id []string, known *Version) (
 	return &Version{Location: loaded.MetadataLocation(), Metadata: loaded.Metadata(), Store: d.catalog.store}, nil
 }
 
-func (d *libraryDriver) stage(ctx context.Context, id []string, def Definition) (_ *Version, err error) {
+func (d *libraryDriver) stage(ctx context.Context, id []string, def Definition) (*Version, error) {
 	tableUUID := uuid.New()
-	location := d.catalog.hadoopWarehouse() + "/" + strings.Join(id, "/")
-	if d.catalog.config.Type != "hadoop" {
-		if location, err = d.catalog.newLocation(ctx, d.shared, id, tableUUID); err != nil {
-			return nil, err
-		}
+	location, err := d.catalog.newLocation(ctx, d.shared, id, tableUUID)
+	if err != nil {
+		return nil, err
 	}
+	return d.stageAt(location, tableUUID, def)
+}
+
+func (d *libraryDriver) stageAt(location string, tableUUID uuid.UUID, def Definition) (*Version, error) {
 	wanted, err := def.metadata(location, tableUUID)
 	if err != nil {
 		return nil, err
@@ -97,7 +79,7 @@ func (d *libraryDriver) commit(ctx context.Context, id []string, base *Version, 
 		return next, base.Store.Sync(next.Location)
 	}
 	// These catalogs report a requirement that fails as a plain error.
-	if current, loadErr := d.load(ctx, id, nil); loadErr == nil && !base.Staged {
+	if current, loadErr := d.load(ctx, id, nil); loadErr == nil {
 		unmet := func(r table.Requirement) bool { return r.Validate(current.Metadata) != nil }
 		if slices.ContainsFunc(change.Requirements, unmet) {
 			return nil, table.ErrCommitFailed

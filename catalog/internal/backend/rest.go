@@ -38,7 +38,7 @@ func connectREST(ctx context.Context, c *Catalog) (driver, error) {
 		return nil, err
 	}
 	var seen exchange
-	options = append(options, rest.WithCustomTransport(observer{d.transport}))
+	options = append(options, rest.WithCustomTransport(observer{d.transport, &c.secrets}))
 	if d.shared, err = rest.NewCatalog(observe(ctx, &seen), c.config.Name, c.config.URI, options...); err != nil {
 		d.transport.CloseIdleConnections()
 		return nil, err
