@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
@@ -25,7 +26,7 @@ func TestTableIsCurrentAndStable(t *testing.T) {
 	}
 	require.Equal(t, "iceblink.db.Events", created.Name().String())
 
-	w.outsider().add("db.Events", foreignFile{query: "SELECT 2 a", fieldIDs: "{a: 1}"})
+	w.outsider().add("db.Events", catalogtest.File{Query: "SELECT 2 a", FieldIDs: "{a: 1}"})
 	require.Same(t, created, must(w.Table(t.Context(), []string{"db", "Events"}, time.Hour)), "staleness was asked for")
 	require.Equal(t, []string{"1", "2"}, w.rows("db.events"))
 
@@ -101,7 +102,7 @@ func TestOnlyPlainAppendsSurviveAConflict(t *testing.T) {
 	removing.RemoveFiles(w.files("db.t"))
 
 	// The append goes after these, so the equality delete does not reach it.
-	w.outsider().add("db.t", foreignFile{query: "SELECT 9 a", fieldIDs: "{a: 1}"}, equality("SELECT 3 a", "{a: 1}", 1))
+	w.outsider().add("db.t", catalogtest.File{Query: "SELECT 9 a", FieldIDs: "{a: 1}"}, catalogtest.Equality("SELECT 3 a", "{a: 1}", 1))
 	for _, txn := range []*catalog.Txn{exclusive, overwriting, removing, deleting} {
 		_, err := txn.Commit(t.Context(), nil)
 		requireCode(t, fault.Conflict, err, "db.t")
@@ -171,12 +172,12 @@ func TestCleanUpSparesWhatIsInUse(t *testing.T) {
 	scan, release, err := w.engine.ScanSQL(t.Context(), old, old.Fields(), duckdb.ScanOptions{})
 	require.NoError(t, err)
 	tagged := w.compact("db.t").Current().ID
-	_, _, err = other.catalog.CommitTable(t.Context(), []string{"db", "t"}, nil,
+	_, _, err = other.Catalog.CommitTable(t.Context(), []string{"db", "t"}, nil,
 		[]table.Update{table.NewSetSnapshotRefUpdate("v1", tagged, table.TagRef, 0, 0, 0)})
 	require.NoError(t, err)
 	w.compact("db.t")
 	open := w.write(w.table("db.t").Begin(), "SELECT 2")
-	foreign := other.file("db.t", foreignFile{query: "SELECT 3 a"}).FilePath()
+	foreign := must(other.Write(t.Context(), "db.t", catalogtest.File{Query: "SELECT 3 a"})).FilePath()
 	require.Equal(t, 1, must(w.ExpireSnapshots(t.Context(), name, time.Now().Add(time.Hour))))
 
 	require.Zero(t, must(w.RemoveOrphans(t.Context(), name, time.Hour)).Files)

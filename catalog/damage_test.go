@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -37,7 +38,7 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 	for _, version := range []string{"2", "3"} {
 		w := newWorld(t)
 		w.commit(w.stage("db.t", "FROM range(5) r(a)", map[string]string{"format-version": version}))
-		w.outsider().add("db.t", equality("SELECT 1::BIGINT a", "{a: 1}", 1))
+		w.outsider().add("db.t", catalogtest.Equality("SELECT 1::BIGINT a", "{a: 1}", 1))
 		table, want := w.delete("db.t", "a = 2"), []string{"0", "3", "4"}
 		needed := 0
 		for _, path := range filesUnder(t, pathOf(table.Location())) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 )
@@ -43,8 +44,8 @@ func TestRandomHistories(t *testing.T) {
 					w.delete("db.t", condition)
 					model("DELETE FROM model WHERE %s", condition)
 				case 5:
-					other.add("db.t", equality(fmt.Sprintf("FROM range(%d, %d) r(k)", n, n+5), "{k: 1}", 1),
-						equality(fmt.Sprintf("SELECT %d::BIGINT k, NULL::BIGINT v", n+3), "{k: 1, v: 2}", 1, 2))
+					other.add("db.t", catalogtest.Equality(fmt.Sprintf("FROM range(%d, %d) r(k)", n, n+5), "{k: 1}", 1),
+						catalogtest.Equality(fmt.Sprintf("SELECT %d::BIGINT k, NULL::BIGINT v", n+3), "{k: 1, v: 2}", 1, 2))
 					model("DELETE FROM model WHERE k BETWEEN %d AND %d", n, n+4)
 				case 6, 7:
 					w.compact("db.t")

@@ -1,12 +1,8 @@
 package catalog_test
 
 import (
-	"archive/tar"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,44 +13,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
-// fixture is a table that Trino or PyIceberg wrote, with the rows that its writer read back.
-type fixture struct {
-	Name, Metadata string
-	Refs           map[string]struct {
-		SnapshotID string `json:"snapshot_id"`
-	}
-	Current   struct{ Expected string }
-	Snapshots []struct{ ID, Expected string }
-}
-
 // withFixtures unpacks the tables and registers them in a lake that relocates them.
-func withFixtures(t *testing.T) (w *world, dir string, all []fixture) {
+func withFixtures(t *testing.T) (w *world, dir string, all []catalogtest.Fixture) {
 	dir = t.TempDir()
-	archive := must(os.Open("testdata/written-by-others.tar.gz"))
-	for entries := tar.NewReader(must(gzip.NewReader(archive))); ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		require.NoError(t, err)
-		if path := filepath.Join(dir, header.Name); header.Typeflag == tar.TypeReg {
-			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-			require.NoError(t, os.WriteFile(path, must(io.ReadAll(entries)), 0o644))
-		}
-	}
-	require.NoError(t, archive.Close())
-	var index struct{ Tables []fixture }
-	require.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "index.json"))), &index))
-	w = openWorld(t, catalog.Config{Relocate: []string{"s3://fixtures=" + dir}})
+	all = must(catalogtest.UnpackFixtures("testdata/written-by-others.tar.gz", dir))
+	w = openWorld(t, catalog.Config{Relocate: []string{catalogtest.FixtureRoot + "=" + dir}})
 	other := w.outsider()
-	for _, f := range index.Tables {
+	for _, f := range all {
 		other.point(f.Name, f.Metadata)
 	}
-	return w, dir, index.Tables
+	return w, dir, all
 }
 
 // expected reads rows in the fixtures' encoding, as the snapshot's types.
@@ -135,21 +108,19 @@ func TestEverySnapshotReadsAsItsWriterSays(t *testing.T) {
 }
 
 func TestDiffOverOtherWritersHistories(t *testing.T) {
-	w, dir, all := withFixtures(t)
+	w, _, all := withFixtures(t)
 	other := w.outsider()
-	for _, f := range slices.DeleteFunc(all, func(f fixture) bool { return f.Name == "trino.orc" }) {
+	for _, f := range slices.DeleteFunc(all, func(f catalogtest.Fixture) bool { return f.Name == "trino.orc" }) {
 		t.Run(f.Name, func(t *testing.T) {
 			w := w.in(t)
-			folder := strings.TrimPrefix(f.Metadata[:strings.LastIndex(f.Metadata, "/")], "s3://fixtures")
-			versions := must(filepath.Glob(filepath.Join(dir, folder, "*.metadata.json")))
-			require.NotEmpty(t, versions)
+			require.NotEmpty(t, f.History)
 			var previous int64
-			for i, version := range versions {
-				other.point(f.Name, "s3://fixtures"+folder+"/"+filepath.Base(version))
+			for i, version := range f.History {
+				other.point(f.Name, version)
 				table := w.table(f.Name)
 				w.requireDiff(table, previous)
 				previous = table.Current().ID
-				if i == len(versions)-1 {
+				if i == len(f.History)-1 {
 					for _, s := range table.Snapshots() {
 						w.requireDiff(table, s.ID)
 					}
@@ -161,7 +132,7 @@ func TestDiffOverOtherWritersHistories(t *testing.T) {
 
 func TestWritingAfterOtherWriters(t *testing.T) {
 	w, _, all := withFixtures(t)
-	for _, f := range slices.DeleteFunc(all, func(f fixture) bool { return f.Name == "trino.orc" }) {
+	for _, f := range slices.DeleteFunc(all, func(f catalogtest.Fixture) bool { return f.Name == "trino.orc" }) {
 		t.Run(f.Name, func(t *testing.T) {
 			w := w.in(t)
 			want := w.rows(f.Name)

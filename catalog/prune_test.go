@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/plan"
 )
@@ -175,9 +176,9 @@ func TestPartitionsAlonePrune(t *testing.T) {
 	w := newWorld(t)
 	w.create("db.t", "SELECT TIMESTAMP '2024-01-01' ts, 1::BIGINT id, 'x' s LIMIT 0", "day(ts)", "bucket(16, id)", "truncate(2, s)")
 	// With no statistics. The spec's own example puts 34 in bucket 3 of 16.
-	w.outsider().add("db.t", foreignFile{
-		query: "SELECT TIMESTAMP '2024-01-02 10:00' ts, 34::BIGINT id, 'abc' s", fieldIDs: "{ts: 1, id: 2, s: 3}",
-		partition: map[int]any{1000: iceberg.Date(19724), 1001: int32(3), 1002: "ab"},
+	w.outsider().add("db.t", catalogtest.File{
+		Query: "SELECT TIMESTAMP '2024-01-02 10:00' ts, 34::BIGINT id, 'abc' s", FieldIDs: "{ts: 1, id: 2, s: 3}",
+		Partition: map[int]any{1000: iceberg.Date(19724), 1001: int32(3), 1002: "ab"},
 	})
 	files := w.files("db.t")
 	for _, c := range []struct {

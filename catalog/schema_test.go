@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
@@ -123,9 +124,9 @@ func TestFilesFromHive(t *testing.T) {
 	w := newWorld(t)
 	other := w.outsider()
 	w.create("db.t", "SELECT 1 id, [{'a': 1}] l, 'native' region, DATE '2020-01-01' AS day, 1.50::DECIMAL(5,2) price", "region", "day", "price")
-	in := func(region any, query string) foreignFile {
+	in := func(region any, query string) catalogtest.File {
 		price := iceberg.Decimal{Val: decimal128.FromI64(-5), Scale: 2}
-		return foreignFile{query: query, partition: map[int]any{1000: region, 1001: iceberg.Date(-1), 1002: price}}
+		return catalogtest.File{Query: query, Partition: map[int]any{1000: region, 1001: iceberg.Date(-1), 1002: price}}
 	}
 	// They have no field ids, and no partition columns.
 	other.add("db.t", in("eu", "SELECT 2 AS id, [{'a': 2}] l"), in(nil, "SELECT [{'first': 3}] l, 3 AS key"), in("us", "SELECT 4 AS id"))
@@ -141,8 +142,8 @@ func TestFilesFromHive(t *testing.T) {
 	}, w.rows("db.t"))
 
 	// With ids, but still without the partition columns.
-	withIDs := func(f foreignFile) foreignFile {
-		f.fieldIDs = "{id: 1}"
+	withIDs := func(f catalogtest.File) catalogtest.File {
+		f.FieldIDs = "{id: 1}"
 		return f
 	}
 	other.add("db.t", withIDs(in("eu", "SELECT 5 id")), withIDs(in("it's", "SELECT 6 id")), withIDs(in(nil, "SELECT 7 id")))
