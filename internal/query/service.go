@@ -22,6 +22,7 @@ import (
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/refresh"
+	"github.com/iceblink/iceblink/rewrite"
 )
 
 // Config wires a Service.
@@ -52,6 +53,7 @@ type Response struct {
 	ID          string
 	Result      *engine.Result
 	Reflections []string
+	Verdicts    []rewrite.Verdict
 	Cached      bool
 	// Staleness is how old the answer may be; zero unless staleness was allowed.
 	Staleness time.Duration
@@ -114,7 +116,7 @@ func (s *Service) Run(ctx context.Context, request Request) (*Response, error) {
 		return nil, err
 	}
 	result.OnClose(func() { s.history.add(record, result.Rows(), result.Err()) })
-	return &Response{ID: record.ID, Result: result, Reflections: record.Reflections, Staleness: record.Staleness}, nil
+	return &Response{ID: record.ID, Result: result, Reflections: record.Reflections, Verdicts: record.Verdicts, Staleness: record.Staleness}, nil
 }
 
 func (s *Service) run(ctx context.Context, request Request, record *Record) (*engine.Result, error) {
