@@ -15,6 +15,7 @@ import (
 
 // apply commits the diff, and whatever else has become due.
 func (j *job) apply(diff *planner.Diff) error {
+	j.tracker.enter(Applying, 0, 1)
 	shape, contents := j.bound.Shape, j.keptContents()
 	contents.Unfolded, contents.Appends = j.version.Unfolded, j.version.Appends
 	files, err := j.storage.Current().Files(j.ctx)
@@ -136,6 +137,7 @@ func (j *job) compact() error {
 		files = small
 	}
 	contents.Appends = 0
+	j.tracker.enter(Compacting, 0, 1)
 	txn := j.storage.Begin()
 	defer txn.Abort()
 	txn.RemoveFiles(files)

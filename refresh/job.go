@@ -19,6 +19,7 @@ type job struct {
 	refresher *Refresher
 	*planner.Session
 	ctx        context.Context
+	tracker    *tracker
 	reflection *reflections.Reflection
 	bound      *planner.Bound
 	// registered says that commits are published as they are made.
@@ -32,17 +33,20 @@ type job struct {
 	record  Record
 }
 
-func (f *Refresher) newJob(session *planner.Session, r *reflections.Reflection, bound *planner.Bound) *job {
-	return &job{refresher: f, Session: session, ctx: session.Context(), reflection: r, bound: bound,
+func (f *Refresher) newJob(session *planner.Session, tracker *tracker, r *reflections.Reflection, bound *planner.Bound) *job {
+	return &job{refresher: f, Session: session, ctx: session.Context(), tracker: tracker, reflection: r, bound: bound,
 		record: Record{Reflection: r.Name, Started: session.Now, Mode: None}}
 }
 
-func (j *job) finish(err error) Record {
+func (j *job) finish(err error) (Record, error) {
 	j.record.Millis = float64(time.Since(j.record.Started).Microseconds()) / 1000
+	if err != nil && errors.Is(context.Cause(j.ctx), ErrCancelled) {
+		err = ErrCancelled
+	}
 	if err != nil {
 		j.record.Error = err.Error()
 	}
-	return j.record
+	return j.record, err
 }
 
 // run chooses the mode and carries it out.

@@ -43,6 +43,7 @@ func (j *job) rebuild(reason string) error {
 	} else if contents.Progress = j.planBatches(files); contents.Progress != nil {
 		return j.inBatches(txn, files, watermark, contents)
 	}
+	j.tracker.enter(Building, 0, 1)
 	if _, err := j.write(txn, rows); err != nil {
 		return err
 	}
@@ -109,6 +110,7 @@ func (j *job) inBatches(txn *catalog.Txn, files map[string]*catalog.FileSet, wat
 	inSteps := j.registered && !j.reflection.Ready()
 	term, batches := j.batchTerm(progress.Table), files[progress.Table].Split(progress.BatchBytes)
 	for _, batch := range batches[progress.Done:] {
+		j.tracker.enter(Building, progress.Done, len(batches))
 		rows := plan.MapScans(j.bound.Shape.Build(j.keptRows(layout.Narrow(term), contents)), func(scan *plan.Scan) plan.Relation {
 			if scan.Version == plan.Added {
 				return j.Reading(scan, batch)

@@ -72,6 +72,8 @@ type Refresher struct {
 	mu sync.Mutex
 	// turns has a lock for each reflection, by ID.
 	turns map[string]*turn
+	// running has the name of the reflection of each job.
+	running map[*tracker]string
 }
 
 // turn is held by whoever changes a reflection's storage.
@@ -84,7 +86,7 @@ type turn struct {
 
 // New returns a Refresher.
 func New(p *planner.Planner, history *store.Store, purger *Purger, limits Limits) *Refresher {
-	return &Refresher{Planner: p, limits: limits, history: history, purger: purger, turns: map[string]*turn{}}
+	return &Refresher{Planner: p, limits: limits, history: history, purger: purger, turns: map[string]*turn{}, running: map[*tracker]string{}}
 }
 
 func (f *Refresher) turn(id string) *turn {
@@ -145,7 +147,9 @@ func (f *Refresher) Check(ctx context.Context, r *reflections.Reflection, bound 
 // Create adds a reflection. If build is set it is built first, and a failure
 // leaves nothing behind; otherwise its first refresh builds it.
 func (f *Refresher) Create(ctx context.Context, definition reflections.Definition, replace, build bool) (Record, error) {
-	session := f.Session(ctx, 0)
+	tracked, tracker, end := f.track(ctx, definition.Name)
+	defer end()
+	session := f.Session(tracked, 0)
 	defer session.Close()
 	if _, err := session.Set.Reflection(definition.Name); err == nil && !replace {
 		return Record{}, reflections.ErrExists(definition.Name)
@@ -155,13 +159,14 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 		return Record{}, err
 	}
 	// A build in steps can resume after a restart only if its definition is on record.
-	first := f.newJob(session, r, bound)
+	first := f.newJob(session, tracker, r, bound)
 	inSteps := build && !replace && first.takesSteps()
 	record := Record{Reflection: r.Name, Mode: None, Reason: "the first build runs in the background"}
 	if build && !inSteps {
-		err = first.rebuild("first build")
-		record, r.Version = first.finish(err), first.version
+		record, err = first.finish(first.rebuild("first build"))
+		r.Version = first.version
 	}
+	end()
 	var replaced *reflections.Reflection
 	if err == nil {
 		replaced, err = f.Registry.Put(context.WithoutCancel(ctx), r, replace)
@@ -201,6 +206,8 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 		return Record{}, err
 	}
 	defer turn.give()
+	ctx, tracker, end := f.track(ctx, asked.Name)
+	defer end()
 	// The snapshots are pinned only now, so they are not older than the last refresh's.
 	session := f.Session(ctx, 0)
 	defer session.Close()
@@ -210,10 +217,9 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 	} else if r.ID != asked.ID {
 		return Record{}, fault.Errorf(fault.Conflict, "the reflection %q was replaced; refresh it again", r.Name)
 	}
-	j := f.newJob(session, r, nil)
+	j := f.newJob(session, tracker, r, nil)
 	j.registered = true
-	err = j.run(full)
-	record := j.finish(err)
+	record, err := j.finish(j.run(full))
 	if turn.gone.Err() == nil {
 		f.record(ctx, r, record)
 	}

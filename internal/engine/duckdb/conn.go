@@ -10,6 +10,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -21,57 +22,82 @@ const (
 
 // conn is a connection, owned by one statement from acquire to release.
 type conn struct {
-	handle    capi.Connection
-	arrow     capi.ArrowOptions
-	prepared  *simplelru.LRU[string, *prepared]
-	unwatch   func()
-	asWritten bool
+	handle   capi.Connection
+	arrow    capi.ArrowOptions
+	prepared *simplelru.LRU[string, *prepared]
+	unwatch  func()
+	mode     mode
+	meter    *engine.Meter
 }
+
+// mode is the session settings of a connection.
+type mode string
+
+const (
+	plain     mode = ""
+	asWritten mode = "SET SESSION enable_optimizer = false"
+	metered   mode = "SET SESSION enable_progress_bar_print = false; SET SESSION enable_progress_bar = true"
+)
 
 // acquire returns a connection that is interrupted when ctx ends. It never
 // waits for another statement, so a caller that holds a result can run more.
 // The most recently used connection goes first: its statements are prepared.
-func (e *Engine) acquire(ctx context.Context, asWritten bool) (*conn, error) {
+func (e *Engine) acquire(ctx context.Context, skipOptimizer bool) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c, err := e.takeConn(asWritten)
+	m, meter := plain, engine.MeterOf(ctx)
+	if skipOptimizer {
+		m, meter = asWritten, nil
+	} else if meter != nil {
+		m = metered
+	}
+	c, err := e.takeConn(m)
 	if err != nil {
 		return nil, err
 	}
 	c.watch(ctx)
+	if c.meter = meter; meter != nil {
+		meter.Follow(c.progress)
+	}
 	return c, nil
 }
 
-func (e *Engine) takeConn(asWritten bool) (*conn, error) {
+func (c *conn) progress() float64 {
+	progress := capi.QueryProgress(c.handle)
+	percent, _, _ := capi.QueryProgressTypeMembers(&progress)
+	return percent / 100
+}
+
+func (e *Engine) takeConn(m mode) (*conn, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return nil, fault.Errorf(fault.Unavailable, "the engine is closed")
 	}
-	if idle := e.idle[asWritten]; len(idle) > 0 {
-		e.idle[asWritten] = idle[:len(idle)-1]
+	if idle := e.idle[m]; len(idle) > 0 {
+		e.idle[m] = idle[:len(idle)-1]
 		return idle[len(idle)-1], nil
 	}
-	return connect(e.db, asWritten)
+	return connect(e.db, m)
 }
 
-func connect(db capi.Database, asWritten bool) (*conn, error) {
+func connect(db capi.Database, m mode) (*conn, error) {
 	cache, err := simplelru.NewLRU(maxPreparedPerConn, func(_ string, p *prepared) { p.destroy() })
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{prepared: cache, asWritten: asWritten}
+	c := &conn{prepared: cache, mode: m}
 	if capi.Connect(db, &c.handle) == capi.StateError {
 		return nil, errors.New("connect to DuckDB")
 	}
 	capi.ConnectionGetArrowOptions(c.handle, &c.arrow)
-	if asWritten {
+	if m != plain {
 		result := new(capi.Result)
 		defer capi.DestroyResult(result)
-		if capi.Query(c.handle, "SET SESSION enable_optimizer = false", result) == capi.StateError {
+		if capi.Query(c.handle, string(m), result) == capi.StateError {
 			defer c.close()
-			return nil, fmt.Errorf("turn off the optimizer: %s", capi.ResultError(result))
+			return nil, fmt.Errorf("set up a connection: %s", capi.ResultError(result))
 		}
 	}
 	return c, nil
@@ -79,10 +105,13 @@ func connect(db capi.Database, asWritten bool) (*conn, error) {
 
 func (e *Engine) release(c *conn) {
 	c.unwatch()
+	if c.meter != nil {
+		c.meter.Follow(nil)
+	}
 	e.mu.Lock()
-	keep := !e.closed && len(e.idle[c.asWritten]) < maxIdleConns
+	keep := !e.closed && len(e.idle[c.mode]) < maxIdleConns
 	if keep {
-		e.idle[c.asWritten] = append(e.idle[c.asWritten], c)
+		e.idle[c.mode] = append(e.idle[c.mode], c)
 	}
 	e.mu.Unlock()
 	if !keep {

@@ -37,9 +37,9 @@ type Engine struct {
 
 	mu sync.Mutex
 	db capi.Database
-	// idle holds connections by whether they run statements as written, the most
-	// recently used last. Switching one over would cost as much as a small query.
-	idle   map[bool][]*conn
+	// idle holds connections by their mode, the most recently used last.
+	// Switching one over would cost as much as a small query.
+	idle   map[mode][]*conn
 	closed bool
 }
 
@@ -49,7 +49,7 @@ func Open(cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{idle: map[bool][]*conn{}}
+	e := &Engine{idle: map[mode][]*conn{}}
 	if e.db, err = openDatabase(cfg); err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (cfg Config) settings() ([]string, error) {
 		"parquet_metadata_cache = true",
 		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",
 		"enable_external_access = false",
-		"allowed_configs = ['enable_optimizer']",
+		"allowed_configs = ['enable_optimizer', 'enable_progress_bar', 'enable_progress_bar_print']",
 		"lock_configuration = true",
 	}, nil
 }
