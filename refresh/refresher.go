@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -65,6 +66,12 @@ var DefaultLimits = Limits{RewriteRows: 10_000, CostFloorRows: 1_000_000, StepBy
 // Refresher creates, refreshes and drops reflections. It is safe for concurrent use.
 type Refresher struct {
 	*planner.Planner
+	// Finished, if set, follows every refresh and first build, while the job is
+	// still running. Its result takes the place of err.
+	Finished func(ctx context.Context, r *reflections.Reflection, record Record, err error) error
+	// Vet, if set, is the last step of Check.
+	Vet func(ctx context.Context, r *reflections.Reflection, bound *planner.Bound) error
+
 	limits  Limits
 	history *store.Store
 	purger  *Purger
@@ -112,7 +119,7 @@ func (t *turn) give() { <-t.held }
 
 // Define checks a definition, and completes it with what its names mean now.
 func (f *Refresher) Define(session *planner.Session, definition reflections.Definition) (*reflections.Reflection, *planner.Bound, error) {
-	definition.ID, definition.Created = reflections.NewID(), session.Now
+	definition.ID, definition.Created = cmp.Or(definition.ID, reflections.NewID()), session.Now
 	r, err := reflections.New(definition)
 	if err != nil {
 		return nil, nil, err
@@ -141,13 +148,17 @@ func (f *Refresher) Check(ctx context.Context, r *reflections.Reflection, bound 
 			return err
 		}
 	}
-	return nil
+	if f.Vet == nil {
+		return nil
+	}
+	return f.Vet(ctx, r, bound)
 }
 
 // Create adds a reflection. If build is set it is built first, and a failure
 // leaves nothing behind; otherwise its first refresh builds it.
 func (f *Refresher) Create(ctx context.Context, definition reflections.Definition, replace, build bool) (Record, error) {
-	tracked, tracker, end := f.track(ctx, definition.Name)
+	definition.ID = reflections.NewID()
+	tracked, tracker, end := f.track(ctx, definition)
 	defer end()
 	session := f.Session(tracked, 0)
 	defer session.Close()
@@ -166,7 +177,6 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 		record, err = first.finish(first.rebuild("first build"))
 		r.Version = first.version
 	}
-	end()
 	var replaced *reflections.Reflection
 	if err == nil {
 		replaced, err = f.Registry.Put(context.WithoutCancel(ctx), r, replace)
@@ -175,11 +185,15 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 		return record, errors.Join(err, f.discard(ctx, r))
 	}
 	if inSteps {
+		end()
 		return f.Refresh(ctx, r.Name, false)
 	}
-	f.record(ctx, r, record)
 	if replaced != nil {
 		err = f.discard(ctx, replaced)
+	}
+	if turn := f.turn(r.ID); build && err == nil && turn.take(context.WithoutCancel(ctx)) == nil {
+		defer turn.give()
+		err = f.conclude(tracked, r, record, nil)
 	}
 	return record, err
 }
@@ -206,7 +220,7 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 		return Record{}, err
 	}
 	defer turn.give()
-	ctx, tracker, end := f.track(ctx, asked.Name)
+	ctx, tracker, end := f.track(ctx, asked.Definition)
 	defer end()
 	// The snapshots are pinned only now, so they are not older than the last refresh's.
 	session := f.Session(ctx, 0)
@@ -221,18 +235,22 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 	j.registered = true
 	record, err := j.finish(j.run(full))
 	if turn.gone.Err() == nil {
-		f.record(ctx, r, record)
+		err = f.conclude(ctx, r, record, err)
 	}
 	return record, err
 }
 
-func (f *Refresher) record(ctx context.Context, r *reflections.Reflection, record Record) {
-	if record.Mode == None && record.Error == "" {
-		return
+// conclude records a refresh that did something or failed, and calls Finished.
+func (f *Refresher) conclude(ctx context.Context, r *reflections.Reflection, record Record, failure error) error {
+	if record.Mode != None || failure != nil {
+		if err := f.history.AddRefresh(context.WithoutCancel(ctx), r.ID, record); err != nil {
+			f.Log.Warn("cannot record a refresh", "reflection", r.Name, "error", err)
+		}
 	}
-	if err := f.history.AddRefresh(context.WithoutCancel(ctx), r.ID, record); err != nil {
-		f.Log.Warn("cannot record a refresh", "reflection", r.Name, "error", err)
+	if f.Finished == nil {
+		return failure
 	}
+	return f.Finished(ctx, r, record, failure)
 }
 
 // History lists the recorded refreshes, the oldest first.

@@ -25,6 +25,8 @@ const (
 
 // Job is a refresh that is running.
 type Job struct {
+	// ID is that of the definition, which a first build has not put on record yet.
+	ID         string    `json:"-"`
 	Reflection string    `json:"reflection"`
 	Started    time.Time `json:"started"`
 	Stage      Stage     `json:"stage"`
@@ -46,12 +48,12 @@ type tracker struct {
 }
 
 // track lists a job among the running ones until end is called.
-func (f *Refresher) track(ctx context.Context, name string) (_ context.Context, t *tracker, end func()) {
-	t = &tracker{job: Job{Reflection: name, Started: time.Now(), Stage: Planning}}
+func (f *Refresher) track(ctx context.Context, d reflections.Definition) (_ context.Context, t *tracker, end func()) {
+	t = &tracker{job: Job{ID: d.ID, Reflection: d.Name, Started: time.Now(), Stage: Planning}}
 	ctx, t.cancel = context.WithCancelCause(engine.WithMeter(ctx, &t.meter))
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.running[t] = name
+	f.running[t] = d.Name
 	return ctx, t, func() {
 		t.cancel(nil)
 		f.mu.Lock()
