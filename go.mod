@@ -2,6 +2,9 @@ module github.com/iceblink/iceblink
 
 go 1.26.8
 
+// npm packages may hold Go files.
+ignore ./web/node_modules
+
 require (
 	github.com/RoaringBitmap/roaring/v2 v2.26.0
 	github.com/apache/arrow-go/v18 v18.9.0
