@@ -24,6 +24,7 @@ const (
 	Forbidden       Code = "forbidden"
 	Unsupported     Code = "unsupported"
 	LimitExceeded   Code = "limit_exceeded"
+	Overloaded      Code = "overloaded"
 	Unavailable     Code = "unavailable"
 	Corrupt         Code = "corrupt_data"
 	Cancelled       Code = "cancelled"

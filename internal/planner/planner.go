@@ -86,6 +86,8 @@ type Session struct {
 	// of its sources.
 	Set          *reflections.Set
 	maxStaleness time.Duration
+	// Scope is nil unless the session is limited to some namespaces.
+	Scope *Scope
 
 	byName map[string]*pin
 	byUUID map[string]*pin
@@ -96,10 +98,12 @@ type Session struct {
 
 // Session starts planning a statement that accepts answers of up to an age.
 func (p *Planner) Session(ctx context.Context, maxStaleness time.Duration) *Session {
-	return &Session{
+	s := &Session{
 		Planner: p, Env: p.dialect.Env(ctx, time.Now()), ctx: ctx, Set: p.Registry.Current(), maxStaleness: maxStaleness,
 		byName: map[string]*pin{}, byUUID: map[string]*pin{}, rows: map[string]rowSource{},
 	}
+	s.limit()
+	return s
 }
 
 // Context is the one that the session's work runs under.

@@ -71,7 +71,7 @@ func (s *Session) pin(path []string) (*pin, error) {
 	if pinned := s.byName[key]; pinned != nil {
 		return pinned, nil
 	}
-	table, err := s.Lake.Table(s.ctx, path, s.maxStaleness)
+	table, err := s.loadTable(path)
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +200,7 @@ func (r *resolver) view(view reflections.View) (*plan.Ref, error) {
 	}
 	source, err := r.source(text)
 	if err != nil {
-		return nil, fmt.Errorf("in the view %s: %w", name, err)
+		return nil, r.viewError(name, err)
 	}
 	return &plan.Ref{View: source}, nil
 }
@@ -212,7 +212,7 @@ func (s *Session) Qualify(path []string) ([]string, error) {
 		return path, nil
 	}
 	key := syntax.FoldName(path[0])
-	if known, ok := s.shortNames.GetIfPresent(key); ok {
+	if known, ok := s.shortNames.GetIfPresent(s.Scope.Key() + "\x00" + key); ok {
 		return known, nil
 	}
 	var found [][]string
@@ -236,7 +236,7 @@ func (s *Session) Qualify(path []string) ([]string, error) {
 		return nil, fault.Errorf(fault.InvalidQuery, "the name %q is ambiguous: write %s or %s",
 			path[0], strings.Join(found[0][1:], "."), strings.Join(found[1][1:], "."))
 	}
-	s.shortNames.Set(key, found[0])
+	s.shortNames.Set(s.Scope.Key()+"\x00"+key, found[0])
 	return found[0], nil
 }
 
@@ -245,15 +245,12 @@ func (p *Planner) ForgetNames() { p.shortNames.InvalidateAll() }
 
 // ListTables lists a catalog's tables, without those that store reflections.
 func (s *Session) ListTables(catalogName string) ([]catalog.Name, error) {
-	namespaces, err := s.Lake.ListNamespaces(s.ctx, catalogName)
+	namespaces, err := s.ListNamespaces(catalogName)
 	if err != nil {
 		return nil, err
 	}
 	var all []catalog.Name
 	for _, namespace := range namespaces {
-		if s.Lake.HoldsReflections(namespace) {
-			continue
-		}
 		tables, err := s.Lake.ListTables(s.ctx, namespace)
 		if err != nil {
 			return nil, err
