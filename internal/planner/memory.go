@@ -74,11 +74,17 @@ func (s *Session) StoredRows(b *Bound, files *catalog.FileSet) plan.Relation {
 	return layout.Convert(plan.NewScan(s.table(b.Name, files.Fields(), fileRows{files})), b.Shape.Fields)
 }
 
+// FitsMemory reports whether a reflection of so many rows, in the files if it
+// has any, is served from memory.
+func (s *Session) FitsMemory(shape *layout.Shape, rows int64, files *catalog.FileSet) bool {
+	return rows <= maxHotRows && rows*rowBytes(shape.Fields, files) <= s.HotBytes/4 && (shape.Grouped || rows <= maxAwaitedRows)
+}
+
 // hotStorage returns a version's rows, folded and in memory, or nil if they are
 // too many or are still being loaded.
 func (s *Session) hotStorage(b *Bound, version *reflections.Version, files *catalog.FileSet) (*plan.Table, error) {
 	width, rows := rowBytes(b.Shape.Fields, files), files.Rows()
-	if rows > maxHotRows || rows*width > s.HotBytes/4 || !b.Shape.Grouped && rows > maxAwaitedRows {
+	if !s.FitsMemory(b.Shape, rows, files) {
 		return nil, nil
 	}
 	at, key := slot{b.ID, "stored"}, version.Table.MetadataLocation()+b.fieldsKey
