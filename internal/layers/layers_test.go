@@ -41,6 +41,7 @@ var layers = []string{
 	"internal/store",
 	"internal/plan",
 	"internal/fault",
+	"internal/version",
 	"internal/layers",
 }
 

@@ -1,0 +1,2 @@
+// Package version says which release of Iceblink this program is.
+package version
