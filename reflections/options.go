@@ -10,6 +10,7 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
 
 // Trigger is what makes a reflection refresh by itself.
@@ -42,6 +43,8 @@ type Options struct {
 	KeepKey             string
 	KeepFor             time.Duration
 	PartitionBy, SortBy []string
+	// Publish, if set, is the name of the table that gets the finished rows.
+	Publish []string
 }
 
 // option parses one setting, and reports whether the value was good.
@@ -63,6 +66,10 @@ var options = map[string]option{
 		split := strings.LastIndexByte(value, ' ')
 		o.KeepKey = strings.Trim(value[:max(split, 0)], ` "`)
 		return value == "" || o.KeepKey != "" && parseDuration(&o.KeepFor, value[split+1:], time.Second)
+	}},
+	"publish": {"'reports.failed_logins', naming a table to create", func(o *Options, value string) bool {
+		o.Publish = splitName(value)
+		return value == "" || len(o.Publish) > 1
 	}},
 	"partition_by": {"'day(ts), region'", func(o *Options, value string) bool {
 		o.PartitionBy = splitTerms(value)
@@ -116,6 +123,22 @@ func parsePolicy(o *Options, value string) bool {
 		return err == nil && !schedule.Next(time.Now()).IsZero()
 	}
 	return o.Policy.Trigger == Manual && rest == ""
+}
+
+// splitName returns the parts of a dotted name, or nil if it is not one.
+func splitName(name string) (parts []string) {
+	text, err := syntax.Lex(name)
+	if err != nil || len(text.Tokens)%2 == 0 {
+		return nil
+	}
+	for i, token := range text.Tokens {
+		if i%2 == 0 && token.IsName() {
+			parts = append(parts, token.Value())
+		} else if i%2 == 0 || !token.Is(".") {
+			return nil
+		}
+	}
+	return parts
 }
 
 // splitTerms splits at the commas that are outside parentheses and quotes.

@@ -39,8 +39,12 @@ type Set struct {
 	views       map[string]View
 	byTable     map[string][]*Reflection
 	// ViewEpoch changes whenever a view does.
-	ViewEpoch int
+	ViewEpoch  int
+	superseded chan struct{}
 }
+
+// Superseded is closed once the registry has a newer set.
+func (s *Set) Superseded() <-chan struct{} { return s.superseded }
 
 // Reflection finds a reflection by name, in any case.
 func (s *Set) Reflection(name string) (*Reflection, error) {
@@ -70,7 +74,7 @@ func (s *Set) Views() []View {
 }
 
 func (s *Set) index() {
-	s.byTable = map[string][]*Reflection{}
+	s.byTable, s.superseded = map[string][]*Reflection{}, make(chan struct{})
 	for _, r := range s.Reflections() {
 		var uuids []string
 		for _, table := range r.Tables {
@@ -161,6 +165,7 @@ func (g *Registry) change(edit func(next *Set) error) error {
 	}
 	next.index()
 	g.current.Store(next)
+	close(old.superseded)
 	return nil
 }
 
