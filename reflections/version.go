@@ -56,6 +56,12 @@ type Watermark struct {
 // Started is when the refresh began.
 func (w Watermark) Started() time.Time { return time.UnixMilli(w.StartedMillis) }
 
+// Summary returns the snapshot properties that record the watermark.
+func (w Watermark) Summary() (map[string]string, error) {
+	state, err := json.Marshal(w)
+	return map[string]string{refreshStateKey: string(state)}, err
+}
+
 // Source finds a table by UUID.
 func (w Watermark) Source(uuid string) (SourceState, bool) {
 	for _, source := range w.Sources {
@@ -122,9 +128,10 @@ func (v *Version) Stores(shape *layout.Shape) bool {
 // Summary returns the snapshot properties that record a version.
 func Summary(watermark Watermark, contents Contents) (map[string]string, error) {
 	contents.Layout = layout.Version
-	state, err1 := json.Marshal(watermark)
+	summary, err1 := watermark.Summary()
 	described, err2 := json.Marshal(contents)
-	return map[string]string{refreshStateKey: string(state), contentsKey: string(described)}, errors.Join(err1, err2)
+	summary[contentsKey] = string(described)
+	return summary, errors.Join(err1, err2)
 }
 
 // ErrForeign reports that another writer has changed a storage table's rows.

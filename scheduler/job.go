@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -139,7 +140,7 @@ func (s *Scheduler) admit(e *entry, values float64, needs []string) (patience ti
 	if e.large {
 		s.large, patience = e, largeYield
 	}
-	e.large, e.after, e.waited, e.reformed = false, nil, false, false
+	e.last, e.large, e.after, e.waited, e.reformed = now, false, nil, false, false
 	return patience, true
 }
 
@@ -197,7 +198,9 @@ func (s *Scheduler) finished(ctx context.Context, r *reflections.Reflection, rec
 }
 
 func (s *Scheduler) succeeded(e *entry, now time.Time, record refresh.Record) {
-	e.last = later(e.last, now.Add(-time.Duration(record.Millis*float64(time.Millisecond))))
+	if !e.busy {
+		e.last = now
+	}
 	e.first, e.resting, e.large = time.Time{}, false, false
 	if e.failure == nil || !e.failure.following {
 		s.recovered(e)
@@ -223,7 +226,7 @@ func (s *Scheduler) failed(e *entry, cause error, following bool) {
 	case s.ctx.Err() != nil || s.entries[e.r.ID] != e:
 	case fault.Is(cause, fault.Cancelled):
 		// A client that gives up its own statement has not stopped the schedule.
-		if e.reformed, e.unfollowed = true, true; e.busy {
+		if e.reformed, e.unfollowed = true, true; e.busy || errors.Is(cause, refresh.ErrCancelled) {
 			e.held = now.Add(afterCancel)
 		}
 	default:

@@ -23,6 +23,7 @@ type Scheduler struct {
 
 	cfg       Config
 	refresher *refresh.Refresher
+	purger    *refresh.Purger
 	lake      *catalog.Lake
 	store     *store.Store
 	log       *slog.Logger
@@ -44,9 +45,9 @@ type Scheduler struct {
 }
 
 // New returns a Scheduler that hears of every refresh. Start sets it going.
-func New(ctx context.Context, cfg Config, refresher *refresh.Refresher, db *store.Store) (*Scheduler, error) {
+func New(ctx context.Context, cfg Config, refresher *refresh.Refresher, purger *refresh.Purger, db *store.Store) (*Scheduler, error) {
 	s := &Scheduler{
-		cfg: cfg.withDefaults(), refresher: refresher, lake: refresher.Lake, store: db, log: refresher.Log, metrics: newMetrics(),
+		cfg: cfg.withDefaults(), refresher: refresher, purger: purger, lake: refresher.Lake, store: db, log: refresher.Log, metrics: newMetrics(),
 		woken: make(chan struct{}, 1), entries: map[string]*entry{}, sources: map[string]*source{},
 	}
 	var err error
@@ -124,6 +125,7 @@ func (s *Scheduler) dispatch() (*reflections.Set, time.Time) {
 	for _, e := range s.entries {
 		e.look(now, s.set.ViewEpoch)
 	}
+	running := s.refresher.Running()
 	for _, e := range s.entries {
 		if e.unfollowed && !s.Followers.Follows(e.r) {
 			e.unfollowed = false
@@ -133,6 +135,9 @@ func (s *Scheduler) dispatch() (*reflections.Set, time.Time) {
 		case e.busy || at.IsZero():
 		case at.After(now):
 			next = earlier(next, at)
+		case slices.ContainsFunc(running, func(job refresh.Job) bool { return job.ID == e.r.ID }):
+			// A statement is refreshing it, and a job would only hold a worker up.
+			next = earlier(next, now.Add(s.cfg.Settle))
 		case s.obstacle(e, now) == "":
 			ready, due[e] = append(ready, e), at
 		}

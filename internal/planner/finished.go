@@ -18,6 +18,8 @@ type Finisher struct {
 	// definition with just one row is keyed by none.
 	Key   []int
 	Keyed bool
+	// Rounds says that the last digits of a float may depend on the order of the rows.
+	Rounds bool
 	// Recipe is the same for as long as the same stored rows, from tables of the
 	// same names, give the same finished ones.
 	Recipe string
@@ -38,6 +40,9 @@ func (s *Session) Finisher(b *Bound) (*Finisher, error) {
 	}
 	f := &Finisher{Fields: plan.UniqueNames(b.Fields), session: s, bound: b, plan: restated}
 	f.Key, f.Keyed = groupKey(b.Definition)
+	f.Rounds = slices.ContainsFunc(b.Shape.States, func(state plan.State) bool {
+		return !state.Retractable() && state.Kind != plan.MinState && state.Kind != plan.MaxState
+	})
 	f.Recipe = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, plan.Signature(restated), f.Fields, b.fieldsKey, b.Sources)))
 	return f, nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -118,7 +117,6 @@ func (r *reading) eventsSince(at position) ([]store.Change, error) {
 
 // log needs the feed's turn.
 func (f *Followers) log(ctx context.Context, feed *feed, at position, events []store.Change, keepFrom int64) error {
-	events = slices.Clone(events)
 	for i := range events {
 		at.Last++
 		events[i].Sequence = at.Last

@@ -95,6 +95,7 @@ func (f *Followers) Pinned(r *reflections.Reflection) (snapshots []int64) {
 // Trim forgets the followers of dropped reflections, and the feeds that nobody has listened to for long.
 func (f *Followers) Trim(ctx context.Context) error {
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	live := map[string]bool{}
 	for _, r := range f.planner.Registry.Current().Reflections() {
 		live[r.ID] = true
@@ -108,11 +109,10 @@ func (f *Followers) Trim(ctx context.Context) error {
 	for id, feed := range f.feeds {
 		if (!live[id] || f.clock.Since(feed.Heard) > lapse) && feed.listeners == 0 && feed.turn.TryLock() {
 			delete(f.feeds, id)
-			failures = append(failures, f.store.AddChanges(ctx, id, nil, feed.Last+1, feed.position), f.store.Delete(ctx, store.Feeds, id))
+			failures = append(failures, f.store.Delete(ctx, store.Feeds, id))
 			feed.turn.Unlock()
 		}
 	}
-	f.mu.Unlock()
 	return errors.Join(append(failures, f.store.ForgetDropped(ctx))...)
 }
 
@@ -149,4 +149,6 @@ func read(session *planner.Session, asked *reflections.Reflection) (*reading, er
 }
 
 // isLost reports whether an error means that the older rows will never be readable.
-func isLost(err error) bool { return errors.Is(err, catalog.ErrHistoryGone) || fault.Is(err, fault.Corrupt) }
+func isLost(err error) bool {
+	return errors.Is(err, catalog.ErrHistoryGone) || fault.Is(err, fault.Corrupt)
+}
