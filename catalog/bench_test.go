@@ -33,7 +33,7 @@ func BenchmarkSmallCommit(b *testing.B) {
 				txn.KeepSnapshots(10)
 				before := table.Current().ID
 				table = w.commit(txn)
-				require.Equal(b, 1, must(table.Diff(b.Context(), before)).Added.Len())
+				require.Equal(b, 1, must(table.Diff(b.Context(), catalog.Bookmark{SnapshotID: before})).Added.Len())
 			}
 			for range history {
 				step()

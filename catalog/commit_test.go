@@ -135,7 +135,7 @@ func TestOneSnapshotHoldsRowsDeletesAndRemovals(t *testing.T) {
 
 	empty := must(after.Table.Begin().Commit(t.Context(), map[string]string{"watermark": "8"}))
 	require.Equal(t, "8", empty.Current().Summary()["watermark"])
-	require.True(t, must(empty.Diff(t.Context(), after.ID)).Empty())
+	require.True(t, must(empty.Diff(t.Context(), catalog.Bookmark{SnapshotID: after.ID})).Empty())
 
 	again := empty.Begin()
 	again.RemoveFiles(first)

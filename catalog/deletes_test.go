@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/catalog/catalogtest"
 )
 
@@ -98,7 +99,7 @@ func TestManyEqualityDeletesTouchOnlyFilesInTheirBounds(t *testing.T) {
 	w.outsider().add("db.t", deletes)
 
 	require.Equal(t, []string{"150000|0"}, w.query(w.files("db.t"), "SELECT count(*), count_if(id BETWEEN 60000 AND 119999 AND id % 2 = 0) FROM t"))
-	change := must(w.table("db.t").Diff(t.Context(), before))
+	change := must(w.table("db.t").Diff(t.Context(), catalog.Bookmark{SnapshotID: before}))
 	require.Equal(t, []int{0, 1}, []int{change.Added.Len(), change.Removed.Len()})
 	require.Equal(t, []string{"30000|60000|119998"}, w.query(change.Removed, "SELECT count(*), min(id), max(id) FROM t"))
 }

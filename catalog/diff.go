@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,7 +13,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
-// ErrHistoryGone reports that an old snapshot has expired, or lost its files.
+// ErrHistoryGone reports that an old snapshot's files can no longer be found.
 var ErrHistoryGone = errors.New("the old snapshot is gone")
 
 // Change is the difference between two snapshots: the later one's rows are the
@@ -24,8 +25,8 @@ type Change struct{ Added, Removed *FileSet }
 func (c Change) Empty() bool { return c.Added.Len() == 0 && c.Removed.Len() == 0 }
 
 // FilesAt returns an old snapshot's rows under the current schema. Snapshot 0 has none.
-func (t *Table) FilesAt(ctx context.Context, snapshotID int64) (*FileSet, error) {
-	old, err := t.underCurrentSchema(snapshotID)
+func (t *Table) FilesAt(ctx context.Context, mark Bookmark) (*FileSet, error) {
+	old, err := t.find(ctx, mark)
 	if err != nil {
 		return nil, err
 	}
@@ -34,14 +35,6 @@ func (t *Table) FilesAt(ctx context.Context, snapshotID int64) (*FileSet, error)
 		return files, err
 	}
 	return files, asHistoryGone(err)
-}
-
-func (t *Table) underCurrentSchema(snapshotID int64) (*Snapshot, error) {
-	meta := t.meta.SnapshotByID(snapshotID)
-	if meta == nil && snapshotID != 0 {
-		return nil, fault.Errorf(fault.NotFound, "table %s has no snapshot %d: %w", t.Name(), snapshotID, ErrHistoryGone)
-	}
-	return t.snapshot(meta, t.Current().schema.source), nil
 }
 
 func asHistoryGone(err error) error {
@@ -53,8 +46,8 @@ func asHistoryGone(err error) error {
 
 // Diff returns the change from a snapshot to the current one, under the
 // current schema. The old one need not be an ancestor. Snapshot 0 has no rows.
-func (t *Table) Diff(ctx context.Context, fromSnapshotID int64) (Change, error) {
-	from, err := t.underCurrentSchema(fromSnapshotID)
+func (t *Table) Diff(ctx context.Context, since Bookmark) (Change, error) {
+	from, err := t.find(ctx, since)
 	if err != nil {
 		return Change{}, err
 	}
@@ -80,27 +73,29 @@ type delta struct{ added, removed []task }
 // stretch is the history from one snapshot to a later one.
 type stretch struct{ from, to *table.Snapshot }
 
-// stretches returns the history since an ancestor, oldest first, leaving out
-// compactions. What ancestry cannot explain is a single stretch.
+// stretches returns the history since an older snapshot, oldest first, leaving
+// out compactions. What ancestry cannot explain is the first stretch.
 func (s *Snapshot) stretches(from *table.Snapshot) []stretch {
 	var found []stretch
 	end, at := s.meta, s.meta
-	reached := func() bool { return at != nil && from != nil && at.SnapshotID == from.SnapshotID }
-	seen := map[int64]bool{}
-	for at != nil && at.ParentSnapshotID != nil && !reached() && !seen[at.SnapshotID] {
-		seen[at.SnapshotID] = true
-		parent := s.Table.meta.SnapshotByID(*at.ParentSnapshotID)
+	// Age only says where to stop looking. The stretches add up wherever that is.
+	isNewer := func() bool {
+		return at != nil && at.SnapshotID != from.SnapshotID &&
+			cmp.Or(cmp.Compare(at.SequenceNumber, from.SequenceNumber), cmp.Compare(at.TimestampMs, from.TimestampMs)) >= 0
+	}
+	for steps := len(s.Table.history()); steps > 0 && isNewer(); steps-- {
+		parent := s.Table.parentOf(at)
+		if valueOr(at.ParentSnapshotID, 0) == from.SnapshotID {
+			parent = from
+		}
 		if parent != nil && operationOf(at) == table.OpReplace {
 			found, end = append(found, stretch{at, end}), parent
 		}
 		at = parent
 	}
-	if !reached() {
-		return []stretch{{from, s.meta}}
-	}
 	found = append(found, stretch{from, end})
 	slices.Reverse(found)
-	return slices.DeleteFunc(found, func(st stretch) bool { return st.from.SnapshotID == st.to.SnapshotID })
+	return slices.DeleteFunc(found, func(st stretch) bool { return st.to != nil && st.from.SnapshotID == st.to.SnapshotID })
 }
 
 // changeSince adds up the stretches between compactions.

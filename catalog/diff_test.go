@@ -93,7 +93,7 @@ func TestDiffOfAnAppendReadsNoOldManifest(t *testing.T) {
 	w.insert("db.t", "SELECT 100")
 	require.NoError(t, os.Remove(pathOf(manifest)))
 	cold := w.reopened()
-	require.Equal(t, []string{"100"}, cold.rowsOf(must(cold.table("db.t").Diff(t.Context(), old.Current().ID)).Added))
+	require.Equal(t, []string{"100"}, cold.rowsOf(must(cold.table("db.t").Diff(t.Context(), catalog.Bookmark{SnapshotID: old.Current().ID})).Added))
 }
 
 func pathOf(location string) string { return strings.TrimPrefix(location, "file://") }
@@ -113,13 +113,13 @@ func TestDiffAcrossExpiry(t *testing.T) {
 	require.Equal(t, []string{"10|0"}, w.rowsOf(change.Added))
 	require.Equal(t, []string{"1|1", "2|0", "3|1", "5|1", "7|1", "9|1"}, w.rowsOf(change.Removed))
 
-	_, err := w.table("db.t").Diff(t.Context(), middle)
+	_, err := w.table("db.t").Diff(t.Context(), catalog.Bookmark{SnapshotID: middle})
 	require.ErrorIs(t, err, catalog.ErrHistoryGone)
-	_, err = w.table("db.t").FilesAt(t.Context(), middle)
+	_, err = w.table("db.t").FilesAt(t.Context(), catalog.Bookmark{SnapshotID: middle})
 	require.ErrorIs(t, err, catalog.ErrHistoryGone)
 
 	require.NoError(t, os.Remove(pathOf(odd.Locations()[0])))
-	_, err = w.table("db.t").Diff(t.Context(), first.Current().ID)
+	_, err = w.table("db.t").Diff(t.Context(), catalog.Bookmark{SnapshotID: first.Current().ID})
 	require.ErrorIs(t, err, catalog.ErrHistoryGone)
 	requireCode(t, fault.NotFound, err, "db.t")
 }

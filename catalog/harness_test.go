@@ -202,10 +202,10 @@ func (w *world) rows(name string) []string {
 // requireDiff checks that the change since a snapshot leads from its rows to the current ones.
 func (w *world) requireDiff(t *catalog.Table, from int64) catalog.Change {
 	w.Helper()
-	change, err := t.Diff(w.Context(), from)
+	change, err := t.Diff(w.Context(), catalog.Bookmark{SnapshotID: from})
 	require.NoError(w, err)
 	count := map[string]int{}
-	for _, row := range w.rowsOf(must(t.FilesAt(w.Context(), from))) {
+	for _, row := range w.rowsOf(must(t.FilesAt(w.Context(), catalog.Bookmark{SnapshotID: from}))) {
 		count[row]++
 	}
 	for _, row := range w.rowsOf(change.Removed) {

@@ -151,6 +151,9 @@ func (t *Table) manifestList(ctx context.Context, meta *table.Snapshot) (*manife
 	if meta == nil {
 		return &manifestList{}, nil
 	}
+	if list, ok := t.expired.Load(meta.SnapshotID); ok {
+		return list.(*manifestList), nil
+	}
 	// An early v1 snapshot has no list: it names its manifests itself.
 	key := cacheKey{cachedManifestList, cmp.Or(meta.ManifestList, t.uuid), meta.SnapshotID}
 	return cached(ctx, t.caches(), key, func(ctx context.Context) (*manifestList, error) {
@@ -236,7 +239,9 @@ func (t *Table) liveFiles(ctx context.Context, manifests []iceberg.ManifestFile)
 	var files []*file
 	var unread []iceberg.ManifestFile
 	for _, m := range manifests {
-		if known, ok := t.caches().memory.GetIfPresent(manifestKey(m)); ok {
+		if inMemory, ok := m.(recalled); ok {
+			files = append(files, inMemory.files...)
+		} else if known, ok := t.caches().memory.GetIfPresent(manifestKey(m)); ok {
 			files = append(files, known.(*manifest).files...)
 		} else {
 			unread = append(unread, m)

@@ -33,6 +33,7 @@ type Table struct {
 	nameMapping func() iceberg.NameMapping
 	columns     sync.Map // *schema by schema id.
 	snapshots   sync.Map // *Snapshot by snapshotKey.
+	expired     sync.Map // *manifestList by the id of a snapshot that a Bookmark has recalled.
 }
 
 type snapshotKey struct {

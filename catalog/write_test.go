@@ -35,7 +35,7 @@ func TestEveryTypeSurvivesAWrite(t *testing.T) {
 		field.ID = table.Current().Fields()[i].ID
 		require.Equal(t, field, table.Current().Fields()[i])
 	}
-	for _, files := range []*catalog.FileSet{w.files("db.t"), must(table.FilesAt(t.Context(), 0))} {
+	for _, files := range []*catalog.FileSet{w.files("db.t"), must(table.FilesAt(t.Context(), catalog.Bookmark{SnapshotID: 0}))} {
 		scan, release, err := w.engine.ScanSQL(t.Context(), files, files.Fields(), duckdb.ScanOptions{})
 		require.NoError(t, err)
 		require.Equal(t, must(w.engine.Describe(t.Context(), everyType)), must(w.engine.Describe(t.Context(), scan)))

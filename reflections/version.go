@@ -1,6 +1,7 @@
 package reflections
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,18 +29,18 @@ const (
 
 // SourceState is the snapshot of one table that a reflection has taken in.
 type SourceState struct {
-	Type       string   `json:"type"`
-	Catalog    string   `json:"catalog"`
-	Namespace  []string `json:"namespace"`
-	Name       string   `json:"name"`
-	UUID       string   `json:"uuid"`
-	SnapshotID int64    `json:"snapshot-id"`
+	Type      string   `json:"type"`
+	Catalog   string   `json:"catalog"`
+	Namespace []string `json:"namespace"`
+	Name      string   `json:"name"`
+	UUID      string   `json:"uuid"`
+	catalog.Bookmark
 }
 
 // StateOf describes a table's current snapshot.
-func StateOf(table *catalog.Table) SourceState {
+func StateOf(ctx context.Context, table *catalog.Table) SourceState {
 	name := table.Name()
-	return SourceState{"table", name.Catalog, name.Namespace, name.Table, table.UUID(), table.Current().ID}
+	return SourceState{"table", name.Catalog, name.Namespace, name.Table, table.UUID(), table.Current().Bookmark(ctx)}
 }
 
 // Table is the source's name.

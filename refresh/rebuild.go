@@ -56,7 +56,7 @@ func (j *job) filesAt(watermark reflections.Watermark) (map[string]*catalog.File
 	for _, table := range j.Sources(j.bound) {
 		state, _ := watermark.Source(table.UUID())
 		var err error
-		if files[table.UUID()], err = table.FilesAt(j.ctx, state.SnapshotID); err != nil {
+		if files[table.UUID()], err = table.FilesAt(j.ctx, state.Bookmark); err != nil {
 			return nil, err
 		}
 	}

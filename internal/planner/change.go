@@ -20,7 +20,7 @@ func (e *RebuildError) Error() string { return e.Reason }
 // TableChange is how one source differs from what a version took in.
 type TableChange struct {
 	Table *catalog.Table
-	From  int64
+	From  catalog.Bookmark
 	catalog.Change
 }
 
@@ -52,12 +52,12 @@ func (s *Session) Diff(b *Bound, version *reflections.Version) (*Diff, error) {
 		if state.SnapshotID == table.Current().ID {
 			continue
 		}
-		change, err := table.Diff(s.ctx, state.SnapshotID)
+		change, err := table.Diff(s.ctx, state.Bookmark)
 		if err != nil {
 			return nil, historyError(table, err)
 		}
 		if !change.Empty() {
-			d.Changes = append(d.Changes, TableChange{table, state.SnapshotID, change})
+			d.Changes = append(d.Changes, TableChange{table, state.Bookmark, change})
 		}
 	}
 	return d, nil
@@ -65,7 +65,7 @@ func (s *Session) Diff(b *Bound, version *reflections.Version) (*Diff, error) {
 
 func historyError(table *catalog.Table, err error) error {
 	if errors.Is(err, catalog.ErrHistoryGone) {
-		return &RebuildError{"the snapshot of " + DisplayName(table.Name()) + " that it was built from has expired, or its files are gone"}
+		return &RebuildError{"the snapshot of " + DisplayName(table.Name()) + " that it was built from has expired, and its files are gone"}
 	}
 	return err
 }

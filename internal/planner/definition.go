@@ -190,7 +190,7 @@ func (s *Session) Sources(b *Bound) []*catalog.Table {
 func (s *Session) Watermark(b *Bound) reflections.Watermark {
 	watermark := reflections.Watermark{StartedMillis: s.Now.UnixMilli()}
 	for _, table := range s.Sources(b) {
-		watermark.Sources = append(watermark.Sources, reflections.StateOf(table))
+		watermark.Sources = append(watermark.Sources, reflections.StateOf(s.ctx, table))
 	}
 	return watermark
 }

@@ -124,7 +124,7 @@ func (s *Session) identifyAsOf(b *Bound, version *reflections.Version) reflectio
 	empty := map[plan.Expr]bool{}
 	for _, scan := range plan.Scans(built) {
 		state, _ := version.Source(scan.Table.ID)
-		files, err := s.byUUID[scan.Table.ID].FilesAt(s.ctx, state.SnapshotID)
+		files, err := s.byUUID[scan.Table.ID].FilesAt(s.ctx, state.Bookmark)
 		if err != nil {
 			return b.Identity
 		}
