@@ -2,16 +2,12 @@ package auth
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/iceblink/iceblink/internal/fault"
 )
 
 // TokenEnv is the environment variable that holds the admin token.
@@ -52,24 +48,4 @@ func EnsureToken(dataDir string) (string, error) {
 		return "", fmt.Errorf("save the token: %w", err)
 	}
 	return token, nil
-}
-
-// Guard checks credentials. The zero Guard admits nobody.
-type Guard struct{ admin [sha256.Size]byte }
-
-// NewGuard returns a guard that admits the holder of adminToken.
-func NewGuard(adminToken string) Guard { return Guard{sha256.Sum256([]byte(adminToken))} }
-
-// Check verifies the value of an Authorization header. Comparing digests keeps
-// the time that it takes from showing anything of the token, its length too.
-func (g Guard) Check(authorization string) error {
-	scheme, token, _ := strings.Cut(authorization, " ")
-	token = strings.TrimSpace(token)
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return fault.Errorf(fault.Unauthenticated, `send the header "Authorization: Bearer TOKEN"`)
-	}
-	if digest := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(digest[:], g.admin[:]) != 1 {
-		return fault.Errorf(fault.Unauthenticated, "the token is not valid")
-	}
-	return nil
 }

@@ -6,8 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/iceblink/iceblink/internal/fault"
 )
 
 func TestTokenIsGeneratedOnceAndPrivate(t *testing.T) {
@@ -32,14 +30,4 @@ func TestEnvironmentTokenIsNotSaved(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "secret", token)
 	assert.NoFileExists(t, TokenPath(dir))
-}
-
-func TestGuard(t *testing.T) {
-	guard := NewGuard("secret")
-	assert.NoError(t, guard.Check("Bearer secret"))
-	assert.NoError(t, guard.Check("bearer  secret"))
-	for _, header := range []string{"", "secret", "Bearer", "Bearer ", "Bearer secre", "Bearer secrets", "Basic secret"} {
-		assert.Equal(t, fault.Unauthenticated, fault.CodeOf(guard.Check(header)), header)
-	}
-	assert.Error(t, NewGuard("").Check("Bearer "))
 }

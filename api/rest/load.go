@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/iceblink/iceblink/internal/load"
+	"github.com/iceblink/iceblink/internal/plan"
 )
 
 type column struct {
@@ -18,11 +21,30 @@ type column struct {
 	Type string `json:"type"`
 }
 
+func columnsOf(fields []plan.Field) []column {
+	columns := make([]column, len(fields))
+	for i, field := range fields {
+		columns[i] = column{field.Name, string(field.Type)}
+	}
+	return columns
+}
+
 type loadReply struct {
 	Rows    int64    `json:"rows"`
 	Created bool     `json:"created"`
 	Columns []column `json:"columns"`
 	Notes   []string `json:"notes"`
+}
+
+func (a *API) loadOperations(r *routes) {
+	op := r.stream(spec{admins, "POST /load", "load", "Create or append to a table from Parquet, CSV or JSON Lines files"}, a.load)
+	op.Description = "The other query parameters are the flags of `iceblink load`, without their leading dashes."
+	op.Parameters = []*huma.Param{{Name: "table", In: "query", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
+	op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"multipart/form-data": {Schema: &huma.Schema{
+		Type:       huma.TypeObject,
+		Properties: map[string]*huma.Schema{"file": {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},
+	}}}}
+	op.Responses["200"].Content = jsonContent[loadReply](r)
 }
 
 func (a *API) load(w http.ResponseWriter, r *http.Request) error {
@@ -41,10 +63,7 @@ func (a *API) load(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	reply := loadReply{Rows: report.Rows, Created: report.Created, Notes: append([]string{}, report.Notes...)}
-	for _, field := range report.Columns {
-		reply.Columns = append(reply.Columns, column{field.Name, string(field.Type)})
-	}
+	reply := loadReply{Rows: report.Rows, Created: report.Created, Notes: report.Notes, Columns: columnsOf(report.Columns)}
 	writeJSON(w, http.StatusOK, jsonType, reply)
 	return nil
 }

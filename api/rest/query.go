@@ -10,6 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/xhit/go-str2duration/v2"
+
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 )
@@ -18,35 +21,73 @@ import (
 const maxQueryBytes = 16 << 20
 
 type queryRequest struct {
-	SQL          string `json:"sql"`
-	Params       []any  `json:"params"`
-	Reflections  bool   `json:"reflections"`
-	Cache        bool   `json:"cache"`
-	MaxStaleness string `json:"max_staleness"`
+	SQL          string `json:"sql" doc:"One statement: a query or a command."`
+	Params       []any  `json:"params,omitempty" doc:"Values for ? or $1: null, booleans, numbers and strings."`
+	Reflections  *bool  `json:"reflections,omitempty" doc:"false reads only base tables."`
+	Cache        *bool  `json:"cache,omitempty" doc:"false bypasses the result cache."`
+	MaxStaleness string `json:"max_staleness,omitempty" example:"30s" doc:"Accepts an answer this old. The default is the token's."`
+	Timeout      string `json:"timeout,omitempty" example:"10s" doc:"Shortens the server's time limit."`
+	MaxRows      int64  `json:"max_rows,omitempty" minimum:"0" doc:"Ends a JSON reply after this many rows."`
+	TimeZone     string `json:"time_zone,omitempty" example:"Europe/Berlin" doc:"The default is UTC."`
 }
 
+// queryReply documents what jsonRows writes.
+type queryReply struct {
+	ID           string       `json:"id"`
+	Columns      []column     `json:"columns"`
+	Rows         [][]any      `json:"rows"`
+	Acceleration acceleration `json:"acceleration"`
+	Truncated    bool         `json:"truncated,omitempty" doc:"There are more rows than were asked for."`
+	Notice       string       `json:"notice,omitempty" doc:"A remark that goes with a command's rows."`
+	ElapsedMS    float64      `json:"elapsed_ms"`
+}
+
+type acceleration struct {
+	Reflections []string `json:"reflections" doc:"Those that answered; empty if only base tables were read."`
+	Cached      bool     `json:"cached" doc:"The result cache answered."`
+	StalenessMS float64  `json:"staleness_ms,omitempty" doc:"How old the answer may be; absent if it is current."`
+}
+
+func (a *API) queryOperations(r *routes) {
+	op := r.stream(spec{readers, "POST /query", "query", "Run a statement"}, a.query)
+	op.RequestBody = &huma.RequestBody{Required: true, Content: jsonContent[queryRequest](r)}
+	describeRows(r, op)
+}
+
+// query is the hot path, so it reads and writes JSON without huma's reflection.
 func (a *API) query(w http.ResponseWriter, r *http.Request) error {
 	start := time.Now()
 	request, err := readQuery(w, r)
 	if err != nil {
 		return err
 	}
+	contentType, err := negotiate(r)
+	if err != nil {
+		return err
+	} else if request.MaxRows > 0 && contentType != jsonType {
+		return invalid(`only a JSON reply can say that "max_rows" cut it short; write LIMIT instead`)
+	}
 	response, err := a.Queries.Run(r.Context(), request)
 	if err != nil {
 		return err
 	}
 	defer response.Result.Close()
-	return writeReply(w, response, start)
+	return writeReply(w, r, contentType, response, start)
 }
 
 func readQuery(w http.ResponseWriter, r *http.Request) (query.Request, error) {
-	body := queryRequest{Reflections: true, Cache: true}
+	var body queryRequest
 	if err := readJSON(w, r, &body); err != nil {
 		return query.Request{}, err
 	}
-	request := query.Request{SQL: body.SQL, Params: body.Params, NoReflections: !body.Reflections, NoCache: !body.Cache}
+	request := query.Request{
+		SQL: body.SQL, Params: body.Params, NoReflections: isFalse(body.Reflections), NoCache: isFalse(body.Cache),
+		Fresh: body.MaxStaleness != "", MaxRows: body.MaxRows, TimeZone: body.TimeZone, Protocol: "rest",
+	}
 	if strings.TrimSpace(body.SQL) == "" {
 		return request, invalid(`the request has no "sql"`)
+	} else if body.MaxRows < 0 {
+		return request, invalid(`"max_rows" cannot be negative`)
 	}
 	for i, param := range body.Params {
 		switch param.(type) {
@@ -54,13 +95,25 @@ func readQuery(w http.ResponseWriter, r *http.Request) (query.Request, error) {
 			return request, invalid("parameter %d must be null, a boolean, a number or a string", i+1)
 		}
 	}
-	if body.MaxStaleness != "" {
-		var err error
-		if request.MaxStaleness, err = time.ParseDuration(body.MaxStaleness); err != nil || request.MaxStaleness < 0 {
-			return request, invalid(`"max_staleness" must be a duration such as "30s", not %q`, body.MaxStaleness)
-		}
+	var err error
+	if request.MaxStaleness, err = duration("max_staleness", body.MaxStaleness); err == nil {
+		request.Timeout, err = duration("timeout", body.Timeout)
 	}
-	return request, nil
+	return request, err
+}
+
+func isFalse(flag *bool) bool { return flag != nil && !*flag }
+
+// duration reads a field such as "30s" or "7d". An empty one is zero.
+func duration(field, text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	d, err := str2duration.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, invalid(`%q must be a duration such as "30s", not %q`, field, text)
+	}
+	return d, nil
 }
 
 // readJSON is strict, since a misspelt or altered field would change the answer

@@ -2,14 +2,21 @@ package rest
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+	"unicode"
+	"unicode/utf16"
 
-	"github.com/iceblink/iceblink/internal/arrowjson"
-	"github.com/iceblink/iceblink/internal/engine"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/munnerz/goautoneg"
+
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 )
@@ -22,32 +29,81 @@ const (
 	stallTimeout = 5 * time.Minute
 )
 
+const (
+	csvType   = "text/csv"
+	arrowType = "application/vnd.apache.arrow.stream"
+)
+
+// format writes a result into a reply.
+type format interface {
+	head(response *query.Response) error
+	// rows calls reply.spill only where a trailer can follow.
+	rows(batch arrow.RecordBatch) error
+	tail(response *query.Response, elapsed time.Duration) error
+	// trailer says a problem in a way that no reader of the format accepts.
+	trailer(p *problem) []byte
+}
+
+// negotiate returns the type of rows that a request accepts.
+func negotiate(r *http.Request) (string, error) {
+	accept := r.Header.Get("Accept")
+	if accept == "" || accept == "*/*" || accept == jsonType {
+		return jsonType, nil
+	}
+	if chosen := goautoneg.Negotiate(accept, []string{jsonType, csvType, arrowType}); chosen != "" {
+		return chosen, nil
+	}
+	return "", newProblem(http.StatusNotAcceptable, fault.InvalidInput, "rows come as "+jsonType+", "+csvType+" or "+arrowType)
+}
+
+// describeRows documents an operation whose reply writeReply writes.
+func describeRows(r *routes, op *huma.Operation) {
+	content := jsonContent[queryReply](r)
+	content[csvType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	content[arrowType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
+	op.Responses["200"].Content = content
+	op.Parameters = append(op.Parameters, &huma.Param{
+		Name: "verbatim", In: "query", Schema: &huma.Schema{Type: huma.TypeBoolean},
+		Description: "In CSV, put no apostrophe before text that a spreadsheet would run as a formula.",
+	})
+}
+
 // replies keeps buffers for reuse.
 var replies = sync.Pool{New: func() any { return new(reply) }}
 
+// reply is the body of a response, held back until there is enough of it.
 type reply struct {
-	w     http.ResponseWriter
-	buf   []byte
-	begun bool
+	w           http.ResponseWriter
+	contentType string
+	// header is what a format that has no room for it says about the result.
+	header http.Header
+	buf    []byte
+	begun  bool
 }
 
-func writeReply(w http.ResponseWriter, response *query.Response, start time.Time) error {
+func writeReply(w http.ResponseWriter, request *http.Request, contentType string, response *query.Response, start time.Time) error {
 	r := replies.Get().(*reply)
-	*r = reply{w: w, buf: r.buf[:0]}
+	*r = reply{w: w, contentType: contentType, buf: r.buf[:0]}
 	defer func() {
 		if r.w = nil; cap(r.buf) <= 2*flushBytes {
 			replies.Put(r)
 		}
 	}()
-
-	r.head(response)
-	if err := recovering(func() error { return r.rows(response.Result) }); err != nil {
-		if r.begun {
-			return begun{err}
-		}
+	var f format = &jsonRows{reply: r}
+	switch contentType {
+	case csvType:
+		f = &csvRows{reply: r, verbatim: request.URL.Query().Get("verbatim") == "true"}
+	case arrowType:
+		f = &arrowRows{reply: r}
+	}
+	err := recovering(func() error { return encode(f, response, start) })
+	if err != nil && r.begun {
+		return begun{err, f.trailer}
+	} else if err != nil {
 		return err
 	}
-	r.tail(response, time.Since(start))
+	// Whoever has the reply finds the statement in the history, and its turn free.
+	response.Result.Close()
 	if !r.begun {
 		w.Header().Set("Content-Length", strconv.Itoa(len(r.buf)))
 	}
@@ -55,87 +111,71 @@ func writeReply(w http.ResponseWriter, response *query.Response, start time.Time
 	return nil
 }
 
-func (r *reply) literal(text string) { r.buf = append(r.buf, text...) }
-
-func (r *reply) text(prefix, value string) {
-	r.buf = arrowjson.AppendString(append(r.buf, prefix...), value)
-}
-
-func (r *reply) millis(prefix string, d time.Duration) {
-	r.buf = strconv.AppendFloat(append(r.buf, prefix...), float64(d)/float64(time.Millisecond), 'f', 3, 64)
-}
-
-func (r *reply) comma(needed bool) {
-	if needed {
-		r.literal(",")
+func encode(f format, response *query.Response, start time.Time) error {
+	if err := f.head(response); err != nil {
+		return err
 	}
-}
-
-func (r *reply) head(response *query.Response) {
-	r.text(`{"id":`, response.ID)
-	r.literal(`,"columns":[`)
-	for i, field := range response.Result.Fields {
-		r.comma(i > 0)
-		r.text(`{"name":`, field.Name)
-		r.text(`,"type":`, string(field.Type))
-		r.literal("}")
-	}
-	r.literal(`],"rows":[`)
-}
-
-// rows flushes only between rows, which is where problem.abort can follow.
-func (r *reply) rows(result *engine.Result) error {
-	for later := false; ; {
-		batch, err := result.Next()
+	for {
+		batch, err := response.Result.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return f.tail(response, time.Since(start))
+		}
+		if err == nil {
+			err = f.rows(batch)
 		}
 		if err != nil {
 			return err
-		}
-		rows, err := arrowjson.NewRows(batch)
-		if err != nil {
-			return err
-		}
-		for i := range int(batch.NumRows()) {
-			r.comma(later)
-			r.buf, later = rows.Append(r.buf, i), true
-			if len(r.buf) < flushBytes {
-				continue
-			}
-			if err := r.flush(); err != nil {
-				return fault.Errorf(fault.Cancelled, "send the reply: %w", err)
-			}
 		}
 	}
 }
 
-func (r *reply) tail(response *query.Response, elapsed time.Duration) {
-	r.literal(`],"acceleration":{"reflections":[`)
-	for i, name := range response.Reflections {
-		r.comma(i > 0)
-		r.text("", name)
+// describeInHeader says what a JSON reply has in its body.
+func (r *reply) describeInHeader(response *query.Response) {
+	r.header = http.Header{"Iceblink-Query-Id": {response.ID}, "Iceblink-Acceleration": {asciiJSON(acceleration{
+		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: float64(response.Staleness.Microseconds()) / 1000,
+	})}}
+}
+
+func (r *reply) Write(p []byte) (int, error) {
+	r.buf = append(r.buf, p...)
+	return len(p), nil
+}
+
+// spill sends what is held, if that is enough.
+func (r *reply) spill() error {
+	if len(r.buf) < flushBytes {
+		return nil
 	}
-	r.literal(`],"cached":`)
-	r.buf = strconv.AppendBool(r.buf, response.Cached)
-	if response.Staleness > 0 {
-		r.millis(`,"staleness_ms":`, response.Staleness)
+	control := http.NewResponseController(r.w)
+	_ = control.SetWriteDeadline(time.Now().Add(stallTimeout))
+	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // A closed connection needs no deadline.
+	if err := r.flush(); err != nil {
+		return fault.Errorf(fault.Cancelled, "send the reply: %w", err)
 	}
-	r.millis(`},"elapsed_ms":`, elapsed)
-	r.literal("}\n")
+	return nil
 }
 
 func (r *reply) flush() error {
 	if !r.begun {
-		setContentType(r.w, jsonType)
+		maps.Copy(r.w.Header(), r.header)
+		setContentType(r.w, r.contentType)
 		r.begun = true
-	}
-	if len(r.buf) >= flushBytes {
-		control := http.NewResponseController(r.w)
-		_ = control.SetWriteDeadline(time.Now().Add(stallTimeout))
-		defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // A closed connection needs no deadline.
 	}
 	_, err := r.w.Write(r.buf)
 	r.buf = r.buf[:0]
 	return err
+}
+
+// asciiJSON encodes a value for a header, which can hold nothing but ASCII.
+func asciiJSON(value any) string {
+	var encoded, escaped strings.Builder
+	_ = encodeJSON(&encoded, value) // It holds only strings, numbers and booleans.
+	for _, unit := range utf16.Encode([]rune(encoded.String())) {
+		if unit < unicode.MaxASCII {
+			escaped.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped.String()
 }

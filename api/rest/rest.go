@@ -1,8 +1,6 @@
 package rest
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,29 +15,19 @@ import (
 	"github.com/iceblink/iceblink/internal/query"
 )
 
-// Runner runs statements.
-type Runner interface {
-	Run(ctx context.Context, request query.Request) (*query.Response, error)
-}
-
 // API is what the handlers work with.
 type API struct {
-	Queries Runner
+	Queries *query.Service
 	Loader  *load.Loader
-	Guard   auth.Guard
+	Guard   *auth.Guard
 	Log     *slog.Logger
 }
 
 // Handler returns the routes.
 func (a *API) Handler() http.Handler {
-	router := chi.NewRouter()
+	router := a.routes().router
 	router.Get("/healthz", a.handle(health))
 	router.Head("/healthz", a.handle(health))
-	router.Group(func(router chi.Router) {
-		router.Use(a.authenticate)
-		router.Post("/api/v1/query", a.handle(a.query))
-		router.Post("/api/v1/load", a.handle(a.load))
-	})
 	router.NotFound(a.handle(func(_ http.ResponseWriter, r *http.Request) error {
 		return fault.Errorf(fault.NotFound, "there is nothing at %q", r.URL.Path)
 	}))
@@ -54,19 +42,35 @@ func (a *API) Handler() http.Handler {
 	return router
 }
 
-func (a *API) authenticate(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := a.Guard.Check(r.Header.Get("Authorization")); err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			a.problem(r, err).write(w)
-			return
+// admit lets an audience's requests through, as their principals.
+func (a *API) admit(who audience) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		if who == anyone {
+			return next
 		}
-		next.ServeHTTP(w, r)
-	})
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			principal, err := a.Guard.Authenticate(r.Header.Get("Authorization"))
+			if err == nil {
+				r = r.WithContext(query.WithPrincipal(r.Context(), principal))
+			}
+			if err == nil && who == admins {
+				err = query.RequireAdmin(r.Context())
+			}
+			if err != nil {
+				a.problem(r.URL.Path, err).write(w)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
 }
 
 // begun is an error that came after the status and part of the body were sent.
-type begun struct{ error }
+type begun struct {
+	error
+	// trailer, if set, says the problem in the reply's format.
+	trailer func(*problem) []byte
+}
 
 func (b begun) Unwrap() error { return b.error }
 
@@ -78,9 +82,9 @@ func (a *API) handle(h handler) http.HandlerFunc {
 		if err == nil {
 			return
 		}
-		p := a.problem(r, err)
-		if errors.As(err, new(begun)) {
-			p.abort(w)
+		p := a.problem(r.URL.Path, err)
+		if late, ok := errors.AsType[begun](err); ok {
+			p.abort(w, late.trailer)
 		}
 		p.write(w)
 	}
@@ -112,15 +116,18 @@ const jsonType = "application/json"
 
 func setContentType(w http.ResponseWriter, contentType string) {
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	protect(w.Header())
+}
+
+// protect keeps a browser from running or storing a reply.
+func protect(header http.Header) {
+	header["X-Content-Type-Options"], header["Cache-Control"] = []string{"nosniff"}, []string{"no-store"}
 }
 
 func writeJSON(w http.ResponseWriter, status int, contentType string, body any) {
 	setContentType(w, contentType)
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body) // A client that is gone cannot be told.
+	_ = encodeJSON(w, body) // A client that is gone cannot be told.
 }
 
 func invalid(format string, args ...any) error {

@@ -40,6 +40,7 @@ var layers = []string{
 	"catalog",
 	"internal/store",
 	"internal/plan",
+	"internal/csvfield",
 	"internal/fault",
 	"internal/version",
 	"internal/layers",

@@ -32,6 +32,8 @@ type Config struct {
 type Virtual struct {
 	Fields []plan.Field
 	SQL    string
+	// Notice is a remark that goes with a command's rows.
+	Notice string
 }
 
 // Planner plans statements. It is safe for concurrent use.

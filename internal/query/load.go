@@ -6,18 +6,18 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
-	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
 
+// parseTableName resolves the table of a load.
 func (s *Service) parseTableName(ctx context.Context, table string) (catalog.Name, error) {
-	if text, err := syntax.Lex(table); err == nil {
-		c := cursor{Text: text}
-		path := c.path()
-		if c.end(); c.err == nil {
-			return s.tableName(ctx, path)
-		}
+	if err := RequireAdmin(ctx); err != nil {
+		return catalog.Name{}, err
 	}
-	return catalog.Name{}, fault.Errorf(fault.InvalidInput, `%q is not a table name; write namespace.table, with "quotes" around unusual parts`, table)
+	path, err := parsePath(table, "namespace.table")
+	if err != nil {
+		return catalog.Name{}, err
+	}
+	return s.tableName(ctx, path)
 }
 
 // Columns returns the columns of NS.TABLE.

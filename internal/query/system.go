@@ -2,13 +2,13 @@ package query
 
 import (
 	"context"
+	"slices"
 	"strings"
 
-	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
-	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/internal/store"
 )
 
 const timestamp = string(plan.TimestampTZ)
@@ -21,9 +21,9 @@ func (s *Service) systemTable(ctx context.Context, name string) (*planner.Virtua
 	case "sys.reflections":
 		return reflectionsTable(session)
 	case "sys.refreshes":
-		return s.refreshesTable(ctx)
+		return s.refreshesTable(session)
 	case "sys.queries":
-		return s.queriesTable()
+		return s.queriesTable(ctx)
 	case "information_schema.schemata":
 		return schemataTable(session)
 	case "information_schema.tables", "information_schema.views", "information_schema.columns":
@@ -49,15 +49,15 @@ func reflectionsTable(session *planner.Session) (*planner.Virtual, error) {
 		}
 		rows = append(rows, []any{
 			r.Name, orNull(state.Kind), state.Status, orNull(state.Cause), state.Sources, state.Rows, state.Bytes, refreshed,
-			state.Lag.Seconds(), r.SQL, r.Settings, planner.DisplayName(r.StorageTable()), r.Created,
+			state.Lag.Seconds(), r.SQL, visibleSettings(session, r), planner.DisplayName(r.StorageTable()), r.Created,
 		})
 	}
 	return table("name VARCHAR, kind VARCHAR, status VARCHAR, cause VARCHAR, sources VARCHAR[], rows BIGINT, bytes BIGINT, refreshed "+timestamp+
 		", lag_seconds DOUBLE, sql VARCHAR, options JSON, storage VARCHAR, created "+timestamp, rows)
 }
 
-func (s *Service) refreshesTable(ctx context.Context) (*planner.Virtual, error) {
-	records, err := s.refresher.History(ctx)
+func (s *Service) refreshesTable(session *planner.Session) (*planner.Virtual, error) {
+	records, err := s.refreshes(session)
 	if err != nil {
 		return nil, err
 	}
@@ -68,70 +68,42 @@ func (s *Service) refreshesTable(ctx context.Context) (*planner.Virtual, error) 
 	return table(refreshColumns+", started "+timestamp+", error VARCHAR", rows)
 }
 
-func (s *Service) queriesTable() (*planner.Virtual, error) {
-	var rows [][]any
-	for _, r := range s.Recent() {
-		var failure any
-		if r.Err != nil {
-			failure = r.Err.Error()
-		}
-		rows = append(rows, []any{
-			r.ID, r.Started, r.SQL, float64(r.Elapsed.Microseconds()) / 1000, r.Rows, append([]string{}, r.Reflections...),
-			describeVerdicts(r.Acceleration), orNull(r.RewrittenSQL()), failure,
-		})
-	}
-	return table("id VARCHAR, started "+timestamp+", sql VARCHAR, elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], "+
-		"verdicts JSON, rewritten_sql VARCHAR, error VARCHAR", rows)
-}
+// shownQueries is how many of the latest statements sys.queries has.
+const shownQueries = 10_000
 
-func schemataTable(session *planner.Session) (*planner.Virtual, error) {
-	var rows [][]any
-	for _, catalogName := range session.Lake.Catalogs() {
-		namespaces, err := session.Lake.ListNamespaces(session.Context(), catalogName)
-		if err != nil {
-			return nil, err
-		}
-		for _, namespace := range namespaces {
-			if !session.Lake.HoldsReflections(namespace) {
-				rows = append(rows, []any{catalogName, strings.Join(namespace.Namespace, ".")})
-			}
-		}
+func (s *Service) queriesTable(ctx context.Context) (*planner.Virtual, error) {
+	if err := s.FlushHistory(ctx); err != nil {
+		return nil, err
 	}
-	return table("catalog_name VARCHAR, schema_name VARCHAR", rows)
-}
-
-// dataset is a table or a view.
-type dataset struct {
-	name catalog.Name
-	view *reflections.View
-}
-
-func datasets(session *planner.Session) ([]dataset, error) {
-	var all []dataset
-	for _, catalogName := range session.Lake.Catalogs() {
-		names, err := session.ListTables(catalogName)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			all = append(all, dataset{name: name})
-		}
-	}
-	for _, view := range session.Set.Views() {
-		all = append(all, dataset{reflections.NameOf(view.Name), &view})
-	}
-	return all, nil
-}
-
-func (d dataset) fields(session *planner.Session) ([]plan.Field, error) {
-	if d.view != nil {
-		return session.DescribeView(*d.view)
-	}
-	found, err := session.Table(d.name.Parts())
+	queries, err := s.store.ProfiledQueries(ctx, store.QueryFilter{TokenID: PrincipalOf(ctx).ownOnly(), Limit: shownQueries})
 	if err != nil {
 		return nil, err
 	}
-	return found.Current().Fields(), nil
+	var rows [][]any
+	for _, q := range slices.Backward(queries) {
+		var verdicts, rewritten any
+		if q.Profile != nil {
+			verdicts, rewritten = append([]store.Verdict{}, q.Profile.Verdicts...), orNull(q.Profile.RewrittenSQL)
+		}
+		rows = append(rows, []any{
+			q.ID, q.Started, q.User, q.Protocol, q.Kind, q.State, q.SQL, q.ElapsedMS, q.Rows, append([]string{}, q.Reflections...),
+			q.Cached, verdicts, rewritten, orNull(q.Error),
+		})
+	}
+	return table("id VARCHAR, started "+timestamp+", user_name VARCHAR, protocol VARCHAR, kind VARCHAR, state VARCHAR, sql VARCHAR, "+
+		"elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], cached BOOLEAN, verdicts JSON, rewritten_sql VARCHAR, error VARCHAR", rows)
+}
+
+func schemataTable(session *planner.Session) (*planner.Virtual, error) {
+	all, err := namespaces(session)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, namespace := range all {
+		rows = append(rows, []any{namespace.Catalog, strings.Join(namespace.Namespace, ".")})
+	}
+	return table("catalog_name VARCHAR, schema_name VARCHAR", rows)
 }
 
 func datasetsTable(session *planner.Session, which string) (*planner.Virtual, error) {
@@ -142,7 +114,7 @@ func datasetsTable(session *planner.Session, which string) (*planner.Virtual, er
 	var rows [][]any
 	for _, d := range all {
 		add := func(values ...any) {
-			rows = append(rows, append([]any{d.name.Catalog, strings.Join(d.name.Namespace, "."), d.name.Table}, values...))
+			rows = append(rows, append([]any{d.Name.Catalog, strings.Join(d.Name.Namespace, "."), d.Name.Table}, values...))
 		}
 		switch {
 		case which == "columns":
@@ -154,12 +126,12 @@ func datasetsTable(session *planner.Session, which string) (*planner.Virtual, er
 			for i, field := range fields {
 				add(field.Name, i+1, field.Type, "YES")
 			}
-		case which == "tables" && d.view == nil:
+		case which == "tables" && d.View == nil:
 			add("BASE TABLE")
 		case which == "tables":
 			add("VIEW")
-		case d.view != nil:
-			add(d.view.SQL)
+		case d.View != nil:
+			add(d.View.SQL)
 		}
 	}
 	return table("table_catalog VARCHAR, table_schema VARCHAR, table_name VARCHAR, "+map[string]string{

@@ -22,7 +22,10 @@ type Config struct {
 	DataDir string `koanf:"data"`
 	HTTP    string `koanf:"http"`
 	// Flight is reserved for Arrow Flight SQL. Nothing listens on it.
-	Flight   string     `koanf:"flight"`
+	Flight string `koanf:"flight"`
+	// TLS serves both listeners. Without it they stay on loopback, unless Insecure is set.
+	TLS      TLS        `koanf:"tls"`
+	Insecure bool       `koanf:"insecure"`
 	LogLevel slog.Level `koanf:"log_level"`
 	// MemoryLimit and Threads bound the engine. Zero leaves the choice to it.
 	MemoryLimit Size `koanf:"memory_limit"`
@@ -32,7 +35,8 @@ type Config struct {
 	// MaxLoadSize bounds the decompressed files of one load.
 	MaxLoadSize Size `koanf:"max_load_size"`
 
-	Lake catalog.Config `koanf:",squash"`
+	Limits Limits         `koanf:",squash"`
+	Lake   catalog.Config `koanf:",squash"`
 
 	// Token is the admin token. If empty, it comes from the environment or the
 	// data directory. A config file cannot hold it.
@@ -47,6 +51,7 @@ func DefaultConfig() Config {
 		Flight:      "127.0.0.1:8471",
 		HotSize:     512 * humanize.MiByte,
 		MaxLoadSize: 64 * humanize.GiByte,
+		Limits:      defaultLimits(),
 	}
 }
 

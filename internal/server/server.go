@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,9 +34,11 @@ const (
 
 // Server is a running Iceblink.
 type Server struct {
-	cfg    Config
-	log    *slog.Logger
-	addr   *net.TCPAddr
+	cfg  Config
+	log  *slog.Logger
+	addr *net.TCPAddr
+	// tls is nil if the listeners speak plain text.
+	tls    *tls.Config
 	failed chan error
 	// stops undo the steps of Start, and run in reverse.
 	stops []func() error
@@ -51,13 +54,20 @@ func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
+	if err := s.cfg.Limits.check(); err != nil {
+		return err
+	}
 	if err := s.claimDataDir(); err != nil {
 		return err
 	}
-	listener, err := s.listen(ctx)
+	if s.tls, err = s.cfg.TLS.config(s.log); err != nil {
+		return err
+	}
+	listener, err := s.listen(ctx, s.cfg.HTTP, "--http")
 	if err != nil {
 		return err
 	}
+	s.addr = listener.Addr().(*net.TCPAddr)
 	if s.cfg.Token == "" {
 		if s.cfg.Token, err = auth.EnsureToken(s.cfg.DataDir); err != nil {
 			return err
@@ -95,25 +105,6 @@ func (s *Server) claimDataDir() (err error) {
 	return nil
 }
 
-func (s *Server) listen(ctx context.Context) (net.Listener, error) {
-	if s.cfg.HTTP == "" {
-		// To the system, no address means every interface.
-		return nil, fault.Errorf(fault.InvalidInput, "the HTTP address is empty")
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.HTTP)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --http", err)
-	}
-	s.stops = append(s.stops, func() error {
-		_ = listener.Close() // Once it has been served, it is closed already.
-		return nil
-	})
-	if s.addr = listener.Addr().(*net.TCPAddr); !s.addr.IP.IsLoopback() {
-		s.log.Warn("listening beyond loopback without TLS: the token and all data travel in the clear", "address", s.addr)
-	}
-	return listener, nil
-}
-
 func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 	// What is here is left over from a server that was killed.
 	scratch := filepath.Join(s.cfg.DataDir, "iceblink-scratch")
@@ -141,16 +132,22 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 
 	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
+		Limits: s.cfg.Limits.forQueries(),
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.stops = append(s.stops, queries.Close)
 
+	guard, err := auth.NewGuard(ctx, s.cfg.Token, queries)
+	if err != nil {
+		return nil, err
+	}
+
 	return &rest.API{
 		Queries: queries,
 		Loader:  &load.Loader{Engine: engine, Tables: queries, Dir: uploads, MaxBytes: int64(s.cfg.MaxLoadSize)},
-		Guard:   auth.NewGuard(s.cfg.Token),
+		Guard:   guard,
 		Log:     s.log,
 	}, nil
 }
@@ -172,7 +169,13 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	go func() { s.failed <- web.Serve(listener) }()
+	go func() {
+		if web.TLSConfig = s.tls.Clone(); s.tls != nil {
+			s.failed <- web.ServeTLS(listener, "", "")
+		} else {
+			s.failed <- web.Serve(listener)
+		}
+	}()
 	s.stops = append(s.stops, func() error {
 		grace, release := context.WithTimeout(context.Background(), gracePeriod)
 		defer release()
@@ -187,7 +190,12 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 }
 
 // URL returns where the REST API is.
-func (s *Server) URL() string { return "http://" + s.addr.String() }
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.addr.String()
+	}
+	return "http://" + s.addr.String()
+}
 
 // Token returns the admin token.
 func (s *Server) Token() string { return s.cfg.Token }

@@ -83,6 +83,7 @@ type Collection string
 const (
 	Views       Collection = "views"
 	Reflections Collection = "reflections"
+	Tokens      Collection = "tokens"
 )
 
 // Put adds or replaces a definition.
@@ -137,19 +138,9 @@ func (s *Store) write(ctx context.Context, statement, key string, value any) err
 	return nil
 }
 
-func read[T any](ctx context.Context, s *Store, query string) (items []T, err error) {
-	rows, err := s.db.QueryContext(ctx, query)
-	if err != nil {
-		return nil, fmt.Errorf("read the state database: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
-	for rows.Next() {
+func read[T any](ctx context.Context, s *Store, query string) ([]T, error) {
+	return scan(ctx, s, query, nil, func(rows *sql.Rows, item *T) error {
 		var encoded []byte
-		var item T
-		if err := errors.Join(rows.Scan(&encoded), json.Unmarshal(encoded, &item)); err != nil {
-			return nil, fmt.Errorf("read the state database: %w", err)
-		}
-		items = append(items, item)
-	}
-	return items, nil
+		return errors.Join(rows.Scan(&encoded), json.Unmarshal(encoded, item))
+	})
 }

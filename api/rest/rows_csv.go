@@ -1,0 +1,79 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/iceblink/iceblink/internal/arrowjson"
+	"github.com/iceblink/iceblink/internal/csvfield"
+	"github.com/iceblink/iceblink/internal/query"
+)
+
+// csvRows writes a header and a line for each row. Values are spelled as in JSON.
+type csvRows struct {
+	*reply
+	// verbatim leaves alone the text that a spreadsheet would run.
+	verbatim bool
+	isText   []bool
+	value    []byte
+}
+
+func (r *csvRows) field(column int, text string, isText bool) {
+	if column > 0 {
+		r.buf = append(r.buf, ',')
+	}
+	if isText && !r.verbatim {
+		text = csvfield.Defuse(text)
+	}
+	r.buf = csvfield.Append(r.buf, text)
+}
+
+func (r *csvRows) head(response *query.Response) error {
+	r.describeInHeader(response)
+	r.contentType = csvType + "; charset=utf-8; header=present"
+	for i, field := range response.Result.Fields {
+		r.field(i, field.Name, true)
+		r.isText = append(r.isText, csvfield.HoldsText(string(field.Type)))
+	}
+	r.buf = append(r.buf, "\r\n"...)
+	return nil
+}
+
+func (r *csvRows) rows(batch arrow.RecordBatch) error {
+	columns, err := arrowjson.NewRows(batch)
+	for row := 0; err == nil && row < int(batch.NumRows()); row++ {
+		for i, encode := range columns {
+			switch r.value = encode(r.value[:0], row); {
+			case string(r.value) != "null":
+				r.field(i, unquoted(r.value), r.isText[i])
+			case i > 0:
+				r.buf = append(r.buf, ',')
+			}
+		}
+		r.buf = append(r.buf, "\r\n"...)
+		err = r.spill()
+	}
+	return err
+}
+
+// unquoted returns a JSON string's text, and any other value as it is.
+func unquoted(value []byte) string {
+	if value[0] != '"' {
+		return string(value)
+	} else if bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
+	var text string
+	_ = json.Unmarshal(value, &text) // arrowjson wrote it.
+	return text
+}
+
+func (*csvRows) tail(*query.Response, time.Duration) error { return nil }
+
+// trailer opens a quoted field that never closes.
+func (*csvRows) trailer(p *problem) []byte {
+	return append([]byte(`"ERROR: the result is incomplete: `), bytes.ReplaceAll([]byte(p.Detail), []byte(`"`), []byte(`""`))...)
+}

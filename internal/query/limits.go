@@ -1,0 +1,66 @@
+package query
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// Limits bound what statements may take.
+type Limits struct {
+	// Timeout ends a statement that only reads, counted from its arrival. Zero is none.
+	Timeout time.Duration
+	// Running statements have a turn; Queued more wait for one, and the rest are refused.
+	Running, Queued int
+	// CacheBytes bounds the result cache. Zero switches it off.
+	CacheBytes int64
+	// SpoolBytes bounds the results of asynchronous queries, which are kept for SpoolAge.
+	SpoolBytes int64
+	SpoolAge   time.Duration
+	// The history holds the latest HistorySize statements of the last HistoryAge.
+	HistorySize int
+	HistoryAge  time.Duration
+}
+
+// DefaultLimits are well above what dashboards need.
+var DefaultLimits = Limits{
+	Timeout: time.Hour, Running: 64, Queued: 1024, CacheBytes: 256 << 20,
+	SpoolBytes: 16 << 30, SpoolAge: time.Hour, HistorySize: 100_000, HistoryAge: 30 * 24 * time.Hour,
+}
+
+// gate admits a bounded number of statements, in the order of their arrival.
+type gate struct {
+	turns     chan struct{}
+	waiting   atomic.Int64
+	maxQueued int64
+}
+
+// join takes a turn if one is free, and otherwise a place in the queue, after
+// which the caller must wait.
+func (g *gate) join() (hasTurn bool, err error) {
+	select {
+	case g.turns <- struct{}{}:
+		return true, nil
+	default:
+	}
+	if g.waiting.Add(1) > g.maxQueued {
+		g.waiting.Add(-1)
+		return false, fault.Errorf(fault.Overloaded, "%d statements are running and %d are waiting, which are the limits "+
+			"(max_running_queries, max_queued_queries); try again shortly", cap(g.turns), g.maxQueued)
+	}
+	return false, nil
+}
+
+func (g *gate) wait(ctx context.Context) error {
+	defer g.waiting.Add(-1)
+	select {
+	case g.turns <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (g *gate) leave() { <-g.turns }

@@ -1,0 +1,240 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// QueryKind tells a SELECT from all other statements.
+type QueryKind string
+
+// The kinds. A statement that could not be read counts as a query.
+const (
+	KindQuery   QueryKind = "query"
+	KindCommand QueryKind = "command"
+)
+
+// QueryState is how far a statement has come.
+type QueryState string
+
+// The states. Only the last three are stored.
+const (
+	Queued    QueryState = "queued"
+	Running   QueryState = "running"
+	Succeeded QueryState = "succeeded"
+	Failed    QueryState = "failed"
+	Cancelled QueryState = "cancelled"
+)
+
+// Query is what became of one statement.
+type Query struct {
+	ID          string     `json:"id"`
+	TokenID     string     `json:"-"`
+	User        string     `json:"user" doc:"The name of the token that sent it."`
+	Protocol    string     `json:"protocol"`
+	Kind        QueryKind  `json:"kind" enum:"query,command"`
+	State       QueryState `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
+	SQL         string     `json:"sql" doc:"With its parameters filled in."`
+	Clipped     bool       `json:"clipped,omitempty" doc:"Only the start of a long statement is kept."`
+	TimeZone    string     `json:"time_zone,omitempty" doc:"Absent for UTC."`
+	Started     time.Time  `json:"started"`
+	ElapsedMS   float64    `json:"elapsed_ms" doc:"From its arrival until its last row was sent."`
+	QueuedMS    float64    `json:"queued_ms"`
+	PlanningMS  float64    `json:"planning_ms"`
+	Rows        int64      `json:"rows"`
+	Reflections []string   `json:"reflections"`
+	BaseOnly    bool       `json:"base_only,omitempty" doc:"Its sender switched reflections off."`
+	Cached      bool       `json:"cached"`
+	StalenessMS float64    `json:"staleness_ms,omitempty"`
+	ErrorCode   fault.Code `json:"error_code,omitempty"`
+	Error       string     `json:"error,omitempty"`
+}
+
+// Profile is what the rewriter made of a query, in words.
+type Profile struct {
+	Verdicts     []Verdict `json:"verdicts"`
+	RewrittenSQL string    `json:"rewritten_sql,omitempty"`
+	ToppedUp     []string  `json:"topped_up" doc:"The reflections to which the snapshot diff was applied."`
+}
+
+// Verdict is what became of one candidate reflection.
+type Verdict struct {
+	Reflection string `json:"reflection"`
+	Verdict    string `json:"verdict" enum:"chosen,matched,considered"`
+	Code       string `json:"code"`
+	Reason     string `json:"reason"`
+}
+
+// Profiled is a statement with its profile, if that was kept.
+type Profiled struct {
+	Query
+	Profile *Profile `json:"profile,omitempty"`
+}
+
+// QueryFilter selects statements. The zero filter selects them all.
+type QueryFilter struct {
+	ID, TokenID   string
+	Kind          QueryKind
+	State         QueryState
+	Since, Before time.Time
+	// Search is text that the statement holds, in any case.
+	Search     string
+	Reflection string
+	// Accelerated, if set, says whether any reflection answered.
+	Accelerated *bool
+	MinMS       float64
+	// Limit, if positive, keeps only that many of the newest.
+	Limit int
+}
+
+// Matches reports whether the filter selects a statement that is not stored yet.
+func (f QueryFilter) Matches(q Query) bool {
+	return (f.ID == "" || f.ID == q.ID) && (f.TokenID == "" || f.TokenID == q.TokenID) &&
+		(f.Kind == "" || f.Kind == q.Kind) && (f.State == "" || f.State == q.State) &&
+		!q.Started.Before(f.Since) && (f.Before.IsZero() || q.Started.Before(f.Before)) &&
+		strings.Contains(strings.ToLower(q.SQL), strings.ToLower(f.Search)) &&
+		(f.Reflection == "" || slices.Contains(q.Reflections, f.Reflection)) &&
+		(f.Accelerated == nil || *f.Accelerated == (len(q.Reflections) > 0)) && q.ElapsedMS >= f.MinMS
+}
+
+var likeEscapes = strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`)
+
+func (f QueryFilter) clauses() (text string, args []any) {
+	text = " WHERE 1 = 1"
+	where := func(applies bool, condition string, arg any) {
+		if applies {
+			args = append(args, arg)
+			text += " AND " + strings.Replace(condition, "?", fmt.Sprint("$", len(args)), 1)
+		}
+	}
+	holding := func(text string) string { return "%" + likeEscapes.Replace(Storable(text)) + "%" }
+	where(f.ID != "", "id = ?", Storable(f.ID))
+	where(f.TokenID != "", "token_id = ?", f.TokenID)
+	where(f.Kind != "", "kind = ?", string(f.Kind))
+	where(f.State != "", "state = ?", string(f.State))
+	where(!f.Since.IsZero(), "started >= ?", f.Since.UnixMicro())
+	where(!f.Before.IsZero(), "started < ?", f.Before.UnixMicro())
+	where(f.Search != "", "lower(statement) LIKE lower(?) ESCAPE '!'", holding(f.Search))
+	where(f.Reflection != "", "lower(reflections) LIKE lower(?) ESCAPE '!'", holding(nameList(f.Reflection)))
+	where(f.Accelerated != nil && *f.Accelerated, "reflections <> ?", "")
+	where(f.Accelerated != nil && !*f.Accelerated, "reflections = ?", "")
+	where(f.MinMS > 0, "elapsed_ms >= ?", f.MinMS)
+	text += " ORDER BY started DESC"
+	if f.Limit > 0 {
+		text += fmt.Sprint(" LIMIT ", f.Limit)
+	}
+	return text, args
+}
+
+// nameList puts a separator on both sides of each name, so that LIKE finds whole ones.
+func nameList(names ...string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return "\x1f" + strings.Join(names, "\x1f") + "\x1f"
+}
+
+// Storable replaces what a TEXT column cannot hold.
+func Storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// AddQueries records finished statements, and counts the queries among them as activity.
+func (s *Store) AddQueries(ctx context.Context, batch []Profiled) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		insert, err := tx.PrepareContext(ctx, "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		// The driver would start a goroutine for each row to watch the context.
+		unwatched := context.WithoutCancel(ctx)
+		for _, q := range batch {
+			statement := Storable(q.SQL)
+			q.SQL = ""
+			record, err1 := json.Marshal(q.Query)
+			profile, err2 := json.Marshal(q.Profile)
+			_, err := insert.ExecContext(unwatched, q.ID, q.Started.UnixMicro(), q.TokenID, string(q.Kind), string(q.State), q.ElapsedMS,
+				nameList(q.Reflections...), statement, string(record), string(profile))
+			if err := errors.Join(err1, err2, err); err != nil {
+				return err
+			}
+		}
+		return addActivity(ctx, tx, batch)
+	})
+}
+
+// Queries reads finished statements, the newest first.
+func (s *Store) Queries(ctx context.Context, filter QueryFilter) ([]Query, error) {
+	clauses, args := filter.clauses()
+	return scan(ctx, s, "SELECT token_id, statement, record FROM queries"+clauses, args, func(rows *sql.Rows, q *Query) error {
+		var token, statement string
+		var record []byte
+		err := errors.Join(rows.Scan(&token, &statement, &record), json.Unmarshal(record, q))
+		q.TokenID, q.SQL = token, statement
+		return err
+	})
+}
+
+// ProfiledQueries is Queries with the profiles.
+func (s *Store) ProfiledQueries(ctx context.Context, filter QueryFilter) ([]Profiled, error) {
+	clauses, args := filter.clauses()
+	return scan(ctx, s, "SELECT token_id, statement, record, profile FROM queries"+clauses, args, func(rows *sql.Rows, q *Profiled) error {
+		var token, statement string
+		var record, profile []byte
+		err := errors.Join(rows.Scan(&token, &statement, &record, &profile), json.Unmarshal(record, &q.Query), json.Unmarshal(profile, &q.Profile))
+		q.TokenID, q.SQL = token, statement
+		return err
+	})
+}
+
+// TrimHistory forgets what began before a time, and all but the newest statements.
+func (s *Store) TrimHistory(ctx context.Context, before time.Time, statements int) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		for _, table := range []string{"queries", "activity", "lags"} {
+			if _, err := tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE started < $1", before.UnixMicro()); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, "DELETE FROM queries WHERE started <= (SELECT started FROM queries ORDER BY started DESC LIMIT 1 OFFSET $1)", statements)
+		return err
+	})
+}
+
+func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err == nil {
+		defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
+		if err = write(tx); err == nil {
+			err = tx.Commit()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("write the state database: %w", err)
+	}
+	return nil
+}
+
+func scan[T any](ctx context.Context, s *Store, query string, args []any, decode func(*sql.Rows, *T) error) (items []T, err error) {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read the state database: %w", err)
+	}
+	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
+	for rows.Next() {
+		var item T
+		if err := decode(rows, &item); err != nil {
+			return nil, fmt.Errorf("read the state database: %w", err)
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
