@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,9 +61,10 @@ func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) 
 		return nil, err
 	}
 	t, err := l.handle(c, written).current(ctx, maxAge)
-	if fault.Is(err, fault.NotFound) {
+	// Catalogs that allow only lower case may call any other spelling an error.
+	if missing := fault.Is(err, fault.NotFound); missing || err != nil && key != strings.ToLower(key) {
 		name, lookupErr := l.Resolve(ctx, parts)
-		if lookupErr != nil && !fault.Is(lookupErr, fault.Forbidden) {
+		if missing && lookupErr != nil && !fault.Is(lookupErr, fault.Forbidden) {
 			return nil, lookupErr
 		}
 		if lookupErr == nil && !name.Equal(written) {

@@ -150,6 +150,9 @@ func (l *Lake) Catalogs() []string {
 	return names
 }
 
+// Distant reports whether asking some catalog for a table may take a round trip.
+func (l *Lake) Distant() bool { return len(l.catalogs) > 1 }
+
 func (l *Lake) catalog(name string) *source {
 	for _, c := range l.catalogs {
 		if strings.EqualFold(c.name, name) {

@@ -148,11 +148,16 @@ func (l *Lake) RemoveOrphans(ctx context.Context, name Name, grace time.Duration
 		names[path.Base(location)] = true
 	}
 	objects = slices.DeleteFunc(objects, func(o blob.Object) bool {
-		name := path.Base(o.Location)
-		return names[name] || !strings.Contains(name, t.mark()+".") ||
-			slices.ContainsFunc(writing, func(id string) bool { return strings.HasPrefix(name, id) })
+		return names[path.Base(o.Location)] || !t.stamped(o) ||
+			slices.ContainsFunc(writing, func(id string) bool { return strings.Contains(o.Location, id) })
 	})
 	return t.remove(ctx, t.handle.ripe(objects, grace))
+}
+
+// stamped reports whether a file in the table's folder was written by or for Iceblink.
+func (t *Table) stamped(o blob.Object) bool {
+	inside, ok := strings.CutPrefix(o.Location, strings.TrimSuffix(t.Location(), "/"))
+	return ok && strings.Contains(inside, t.mark())
 }
 
 // ripe notes which files are orphans now, and returns those that have been so for grace.
@@ -235,7 +240,7 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 		objects = slices.DeleteFunc(objects, func(o blob.Object) bool {
 			name := path.Base(o.Location)
 			mayBeReused := live != nil && strings.HasSuffix(name, ".metadata.json")
-			return !strings.Contains(name, t.mark()+".") && (!used[o.Location] || mayBeReused)
+			return !t.stamped(o) && (!used[o.Location] || mayBeReused)
 		})
 	}
 	if err != nil {

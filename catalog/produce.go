@@ -71,7 +71,7 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 	snapshot := &table.Snapshot{
 		SnapshotID: c.snapshotID, SequenceNumber: p.sequence, SchemaID: &p.under.Current().schema.source.ID,
 		TimestampMs:  max(time.Now().UnixMilli(), on.meta.LastUpdatedMillis()),
-		ManifestList: c.newLocation(p.folder, "list.avro"), Summary: p.summarize(added),
+		ManifestList: c.newLocation(p.folder, fmt.Sprint("snap-", c.snapshotID, "-%[2]d-%[1]s.avro")), Summary: p.summarize(added),
 	}
 	if parent := on.Current(); parent.meta != nil {
 		snapshot.ParentSnapshotID = &parent.ID
@@ -252,7 +252,7 @@ func (p *producer) writeManifest(ctx context.Context, d draft) (iceberg.Manifest
 	if err := writer.Close(); err != nil {
 		return nil, fmt.Errorf("write a manifest: %w", err)
 	}
-	location := p.newLocation(p.folder, "avro")
+	location := p.newLocation(p.folder, "%s-m%d.avro")
 	written, err := writer.ToManifestFile(location, int64(out.Len()))
 	if err != nil {
 		return nil, fmt.Errorf("write a manifest: %w", err)

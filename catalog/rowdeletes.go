@@ -99,7 +99,7 @@ func (x *Txn) writePositions(ctx context.Context, p pendingDeletes) (pendingDele
 	if err != nil {
 		return p, err
 	}
-	location := x.newLocation(backend.DataFolder(x.base.meta), "deletes.parquet")
+	location := x.newLocation(backend.DataFolder(x.base.meta), "%s-%d-deletes.parquet")
 	builder, err := iceberg.NewDataFileBuilder(x.base.specs()[p.data.spec].spec, iceberg.EntryContentPosDeletes,
 		location, iceberg.ParquetFile, p.data.partition, nil, nil, int64(len(rows)), int64(len(data)))
 	if err != nil {
@@ -122,7 +122,7 @@ func (x *Txn) writeVectors(ctx context.Context, pending []pendingDeletes) error 
 			return fmt.Errorf("write deletion vectors: %w", err)
 		}
 	}
-	vectors, err := writer.Flush(ctx, x.newLocation(backend.DataFolder(x.base.meta), "puffin"))
+	vectors, err := writer.Flush(ctx, x.newLocation(backend.DataFolder(x.base.meta), "%s-%d.puffin"))
 	if err != nil {
 		return fmt.Errorf("write deletion vectors: %w", err)
 	}

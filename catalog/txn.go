@@ -51,7 +51,7 @@ type Txn struct {
 // Begin starts a transaction on this version of the table.
 func (t *Table) Begin() *Txn {
 	x := &Txn{
-		id: uuid.NewString(), base: t, shape: t,
+		id: uuid.NewString()[:23], base: t, shape: t,
 		deletes: map[string]pendingDeletes{}, removed: map[fileID]bool{}, properties: map[string]string{},
 	}
 	if _, x.refusal = t.handle.lake.writableCatalog(t.Name()); x.refusal == nil {
@@ -145,10 +145,13 @@ func (x *Txn) StagingDir() (string, error) {
 	return dir, x.base.fail(err)
 }
 
-// newLocation names a file that the transaction is about to create. The name
-// tells RemoveOrphans which transaction wrote it, and for which table.
-func (x *Txn) newLocation(folder, extension string) string {
-	location := fmt.Sprintf("%s/%s-%d%s.%s", folder, x.id, x.names.Add(1), x.base.mark(), extension)
+// stamp tells RemoveOrphans which transaction wrote a file, and for which table.
+// It has the form of a UUID, since some stores take only the names that Java gives.
+func (x *Txn) stamp() string { return x.id + x.base.mark() }
+
+// newLocation names a file that the transaction is about to create, by a pattern for its stamp and a number.
+func (x *Txn) newLocation(folder, pattern string) string {
+	location := folder + "/" + fmt.Sprintf(pattern, x.stamp(), x.names.Add(1))
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.written = append(x.written, location)
@@ -175,7 +178,7 @@ func (x *Txn) AddFiles(ctx context.Context, staged []StagedFile) (Written, error
 	}
 	folder, terms := backend.DataFolder(x.shape.meta), x.Partitioning()
 	files, err := gather(ctx, staged, func(ctx context.Context, f StagedFile) (iceberg.DataFile, error) {
-		described, err := x.describe(f, terms, x.newLocation(folder, "parquet"))
+		described, err := x.describe(f, terms, x.newLocation(folder, "%s-%d.parquet"))
 		if err != nil || described.Count() == 0 {
 			return nil, err
 		}

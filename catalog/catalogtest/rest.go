@@ -86,6 +86,18 @@ func (c *REST) Vend(properties map[string]string) {
 	c.vended = properties
 }
 
+// Register adds a table that exists already, given its metadata file.
+func (c *REST) Register(namespace, name, location string, content []byte) error {
+	metadata, err := table.ParseMetadataBytes(content)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.namespaces[namespace], c.tables[[2]string{namespace, name}] = true, &version{location, metadata}
+	return nil
+}
+
 func entityTag(location string) string { return `"` + location + `"` }
 
 func tableKey(r *http.Request) [2]string {

@@ -52,6 +52,13 @@ func (s *S3) Locations() (locations []string) {
 	return locations
 }
 
+// Put stores an object at an s3:// location.
+func (s *S3) Put(location string, data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.objects[strings.TrimPrefix(location, "s3:/")] = data
+}
+
 func writeXML(w http.ResponseWriter, status int, name string, content any) {
 	w.WriteHeader(status)
 	_ = xml.NewEncoder(w).EncodeElement(content, xml.StartElement{Name: xml.Name{Local: name}}) // The client has gone.

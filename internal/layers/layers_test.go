@@ -21,6 +21,7 @@ const module = "github.com/iceblink/iceblink/"
 // unless one of those is listed itself.
 var layers = []string{
 	"cmd/iceblink",
+	"internal/interop",
 	"internal/bench",
 	"internal/sample",
 	"internal/server",
@@ -43,6 +44,7 @@ var layers = []string{
 	"internal/csvfield",
 	"internal/fault",
 	"internal/version",
+	"internal/testenv",
 	"internal/layers",
 }
 

@@ -32,7 +32,8 @@ type restDriver struct {
 func connectREST(ctx context.Context, c *Catalog) (driver, error) {
 	d := &restDriver{catalog: c, transport: http.DefaultTransport.(*http.Transport).Clone()}
 	d.transport.MaxIdleConnsPerHost = 32
-	d.transport.ResponseHeaderTimeout = c.config.Timeout
+	// Token requests have no context. For the others, the call's own timeout comes first.
+	d.transport.ResponseHeaderTimeout = 2 * c.config.Timeout
 	options, err := restOptions(ctx, c.config)
 	if err != nil {
 		return nil, err
