@@ -31,6 +31,7 @@ type suite struct {
 var suites = []suite{
 	{"dashboard", dashboard},
 	{"advanced", advanced},
+	{"s3", s3},
 	{"refresh", refresh},
 }
 

@@ -3,6 +3,7 @@ package bench
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func TestEverySuiteAgreesWithTheBaseline(t *testing.T) {
 	report, err := Run(t.Context(), Options{Rows: minRows, Progress: io.Discard})
 	require.NoError(t, err)
 	require.Len(t, report.Suites, len(suites))
-	assert.Equal(t, "incremental", report.Suites[2].Measurements[0].How)
+	assert.Equal(t, "incremental", report.Suites[slices.Index(Suites(), "refresh")].Measurements[0].How)
 	var text strings.Builder
 	require.NoError(t, report.Print(&text))
 	assert.Contains(t, text.String(), "geometric mean")

@@ -93,6 +93,8 @@ type Session struct {
 
 	byName map[string]*pin
 	byUUID map[string]*pin
+	// prefetched holds the tables that were asked for ahead of their pins.
+	prefetched map[string]*fetched
 	// rows says what the tables in plans stand for, by plan.Table.ID.
 	rows     map[string]rowSource
 	releases []func()

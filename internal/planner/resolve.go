@@ -71,7 +71,7 @@ func (s *Session) pin(path []string) (*pin, error) {
 	if pinned := s.byName[key]; pinned != nil {
 		return pinned, nil
 	}
-	table, err := s.loadTable(path)
+	table, err := s.fetch(key, path)
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +113,9 @@ func (r *resolver) source(text *syntax.Text) (*plan.Source, error) {
 	statement, err := r.Parse(r.ctx, text)
 	if err != nil {
 		return nil, err
+	}
+	if r.own == nil && r.views == nil {
+		r.prefetch(statement)
 	}
 	source := &plan.Source{Statement: statement, Refs: make([]*plan.Ref, len(statement.Tables))}
 	for i, use := range statement.Tables {
