@@ -2,13 +2,16 @@ package catalog_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/fault"
 )
@@ -94,4 +97,47 @@ func TestOldFieldNamesAndDeletedEntries(t *testing.T) {
 		w.commit(w.table("trino.format_v1").Begin())
 	}
 	require.Equal(t, want, w.reopened().rows("trino.format_v1"))
+}
+
+func TestManifestsWithoutIcebergsHeader(t *testing.T) {
+	w := newWorld(t)
+	w.create("db.t", "FROM range(3) r(a)")
+	folder := strings.TrimPrefix(w.delete("db.t", "a = 0").Location(), "file://")
+	manifests := must(filepath.Glob(filepath.Join(folder, "metadata", "*-m*.avro")))
+	require.Len(t, manifests, 2)
+	for _, path := range manifests {
+		// In Avro, a key follows its length, doubled.
+		unknown := strings.NewReplacer("\x0econtent", "\x0eunknown", "\x1cformat-version", "\x1cformat-unknown")
+		require.NoError(t, os.WriteFile(path, []byte(unknown.Replace(string(must(os.ReadFile(path))))), 0o644))
+	}
+	require.Equal(t, []string{"1", "2"}, w.reopened().rows("db.t"))
+}
+
+func TestUnsignedSnapshotIDs(t *testing.T) {
+	const unsigned = "9876543210123456789"
+	w := newWorld(t)
+	created := w.create("db.t", "SELECT 1 a")
+	path := strings.TrimPrefix(created.MetadataLocation(), "file://")
+	renumbered := strings.ReplaceAll(string(must(os.ReadFile(path))), fmt.Sprint(`id":`, created.Current().ID), `id":`+unsigned)
+	require.NoError(t, os.WriteFile(path, []byte(renumbered), 0o644))
+	cold := w.reopened()
+	require.Equal(t, []string{"1"}, cold.rows("db.t"))
+	require.Same(t, cold.table("db.t").Current(), must(cold.table("db.t").AtRef(unsigned)))
+}
+
+func TestPositionDeletesThatSpellOutTheFileSystem(t *testing.T) {
+	dir := t.TempDir()
+	w := openWorld(t, catalog.Config{DataDir: dir, Catalogs: []catalog.Connection{{
+		Name: catalog.Embedded, Type: "sql", URI: "sqlite:///" + filepath.Join(dir, "catalog.db"), Warehouse: dir, Writable: true,
+	}}})
+	require.NoError(t, w.CreateNamespace(t.Context(), []string{"db"}))
+	before := w.create("db.t", "FROM range(3) r(a)").Current().ID
+	other := must(catalogtest.OpenOutsider(dir, w.engine))
+	defer other.Close()
+	require.NoError(t, other.Add(t.Context(), "db.t", catalogtest.File{
+		Query:    "SELECT 'hdfs://namenode:8020" + w.files("db.t").Locations()[0] + "' file_path, 1::BIGINT pos",
+		FieldIDs: "{file_path: 2147483546, pos: 2147483545}", Content: iceberg.EntryContentPosDeletes,
+	}))
+	require.Equal(t, []string{"0", "2"}, w.rows("db.t"))
+	require.Equal(t, []string{"1"}, w.rowsOf(w.requireDiff(w.table("db.t"), before).Removed))
 }

@@ -3,7 +3,9 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 
@@ -33,11 +35,23 @@ func (s *Snapshot) deleteIndex(ctx context.Context, manifests []iceberg.Manifest
 			x.global = append(x.global, f)
 		case !isEquality && f.target != "":
 			x.byTarget[f.target] = append(x.byTarget[f.target], f)
+			if bare, ok := barePath(f.target); ok {
+				x.byTarget[bare] = append(x.byTarget[bare], f)
+			}
 		default:
 			x.byScope[f.scope] = append(x.byScope[f.scope], f)
 		}
 	}
 	return x, nil
+}
+
+var fileSystem = regexp.MustCompile(`^[a-zA-Z][\w+.-]*:(//[^/]*)?`)
+
+// barePath cuts the file system off a location. A manifest may leave that to
+// Hadoop's default, and Impala then spells it out in its position deletes.
+func barePath(location string) (string, bool) {
+	prefix := fileSystem.FindString(location)
+	return location[len(prefix):], prefix != ""
 }
 
 // isGlobal reports whether a file of equality deletes applies in every partition.
@@ -81,6 +95,7 @@ func (x *deleteIndex) applies(deletes, data *file) bool {
 	if deletes.isPositional() {
 		paths := deletes.statsOf(deletedPathID)
 		return deletes.target != "" || paths == nil || !paths.hasLower || !paths.hasUpper ||
+			strings.HasPrefix(data.location, "/") && !strings.HasPrefix(paths.upper, "/") ||
 			paths.lower <= data.location && data.location <= paths.upper
 	}
 	// An upsert's equality deletes spare the rows that are committed with them.

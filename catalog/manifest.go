@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -220,7 +222,7 @@ func (t *Table) entries(ctx context.Context, m iceberg.ManifestFile) ([]iceberg.
 	if err != nil {
 		return nil, err
 	}
-	entries, err := iceberg.ReadManifest(m, bytes.NewReader(data), true)
+	entries, err := iceberg.ReadManifest(m, bytes.NewReader(labelledAsListed(m, data)), true)
 	if err != nil {
 		return nil, corrupt("manifest", m.FilePath(), err)
 	}
@@ -232,6 +234,21 @@ func (t *Table) entries(ctx context.Context, m iceberg.ManifestFile) ([]iceberg.
 		return nil, fault.Errorf(fault.Corrupt, "manifest %s has an entry without a sequence number", m.FilePath())
 	}
 	return entries, nil
+}
+
+// labelledAsListed completes the header of a manifest that has lost Iceberg's
+// keys, as those rewritten by a plain Avro tool have. Java goes by the list, and
+// iceberg-go would take the manifest for one of format v1.
+func labelledAsListed(m iceberg.ManifestFile, content []byte) []byte {
+	const magic = "Obj\x01"
+	text := func(s string) []byte { return append(binary.AppendVarint(nil, int64(len(s))), s...) }
+	rest, isAvro := bytes.CutPrefix(content, []byte(magic))
+	if !isAvro || m.Version() < 2 || bytes.Contains(rest, text("format-version")) || !bytes.Contains(rest, []byte(`"sequence_number"`)) {
+		return content
+	}
+	// The header is a map in blocks, so one more block can go first.
+	return slices.Concat([]byte(magic), binary.AppendVarint(nil, 2),
+		text("format-version"), text(strconv.Itoa(m.Version())), text("content"), text(m.ManifestContent().String()), rest)
 }
 
 // liveFiles returns the files of some manifests, the oldest first.

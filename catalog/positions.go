@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -89,8 +90,13 @@ func (t *Table) readPositions(ctx context.Context, f *file) (found positions, er
 	if err != nil {
 		return nil, corrupt("delete file", f.location, err)
 	}
-	for _, rows := range found {
+	for location, rows := range maps.Clone(found) {
 		rows.RunOptimize()
+		if bare, ok := barePath(location); ok && found[bare] != nil {
+			found[bare] = roaring.Or(rows, found[bare])
+		} else if ok {
+			found[bare] = rows
+		}
 	}
 	return found, nil
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -163,6 +164,10 @@ func (t *Table) AtRef(name string) (*Snapshot, error) {
 			s = t.snapshot(s.meta, t.Current().schema.source)
 		}
 		return s, err
+	}
+	// An id that its writer made too large for an int64 arrives here.
+	if id, err := strconv.ParseUint(name, 10, 64); err == nil {
+		return t.At(int64(id))
 	}
 	return nil, fault.Errorf(fault.NotFound, "table %s has no branch or tag %q", t.Name(), name)
 }

@@ -20,6 +20,9 @@ import (
 // maxRecordBytes bounds one CSV row or JSON object.
 const maxRecordBytes = 16 << 20
 
+// separatorLine is how a file names its separator for Excel.
+var separatorLine = regexp.MustCompile(`^"?sep=([\t;,|])"?[\r\n]`)
+
 func (j *job) stageCSV(ctx context.Context, s *source, body io.Reader) error {
 	text, err := j.text(body)
 	if err != nil {
@@ -30,7 +33,9 @@ func (j *job) stageCSV(ctx context.Context, s *source, body io.Reader) error {
 		return err
 	}
 	t := &csvTidier{skip: j.opts.Skip}
-	if t.delimiter, err = j.delimiter(head); err != nil {
+	if declared := separatorLine.FindSubmatch(head); declared != nil && j.opts.Delimiter == "" {
+		t.delimiter, t.skip = declared[1][0], max(t.skip, 1)
+	} else if t.delimiter, err = j.delimiter(head); err != nil {
 		return err
 	}
 	err = s.write(func(w *bufio.Writer) error {

@@ -128,6 +128,7 @@ func TestCSVDialects(t *testing.T) {
 		"mixed line ends":    "id,name\r\n1,\"é, \"\"x\"\"\"\r2,b c",
 		"semicolons":         "id;name\n1;\"é, \"\"x\"\"\"\n2;b c\n",
 		"tabs":               "id\tname\n1\t\"é, \"\"x\"\"\"\n2\tb c\n",
+		"named separator":    "sep=;\r\nid;name\n1;\"é, \"\"x\"\"\"\n2;b c\n",
 		"spaces":             "\nid , name \n 1, \"é, \"\"x\"\"\" \n  \n2, b c \n\n",
 		"trailing separator": "id,name,\n1,\"é, \"\"x\"\"\",\n2,b c,\n",
 		"byte-order mark":    "\ufeff\"id\",\"name\"\n\"1\",\"é, \"\"x\"\"\"\n\"2\",\"b c\"\n",

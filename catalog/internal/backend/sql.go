@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // The PostgreSQL driver.
 	_ "modernc.org/sqlite"             // The SQLite driver.
 
+	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -116,7 +118,6 @@ func (d *sqlDriver) pointer(ctx context.Context, id []string) (location string, 
 
 func (d *sqlDriver) load(ctx context.Context, id []string, known *Version) (*Version, error) {
 	store := d.catalog.store
-	files := func(ctx context.Context) (iceio.IO, error) { return store.IO(ctx), nil }
 	var failed string
 	var failure error
 	for {
@@ -129,10 +130,10 @@ func (d *sqlDriver) load(ctx context.Context, id []string, known *Version) (*Ver
 		case failure != nil && location == failed:
 			return nil, failure
 		}
-		loaded, err := table.NewFromLocation(ctx, id, location, files, nil)
+		metadata, err := readMetadata(ctx, store, location)
 		switch {
 		case err == nil:
-			return &Version{Location: location, Metadata: loaded.Metadata(), Store: store}, nil
+			return &Version{Location: location, Metadata: metadata, Store: store}, nil
 		case fault.CodeOf(err) == fault.Internal:
 			return nil, fault.Errorf(fault.Corrupt, "parse %s: %w", location, err)
 		case !errors.Is(err, fs.ErrNotExist):
@@ -141,6 +142,32 @@ func (d *sqlDriver) load(ctx context.Context, id []string, known *Version) (*Ver
 		// Later commits may have deleted the file since the pointer was read.
 		failed, failure = location, err
 	}
+}
+
+// longSnapshotID finds the ids that may be too large for the specification's signed integers.
+var longSnapshotID = regexp.MustCompile(`(snapshot-id"\s*:\s*)(\d{19,20})\b`)
+
+// readMetadata parses a metadata file. Unsigned snapshot ids are taken as the signed ones with the same bits.
+func readMetadata(ctx context.Context, store *blob.Store, location string) (table.Metadata, error) {
+	loaded, err := table.NewFromLocation(ctx, nil, location, func(ctx context.Context) (iceio.IO, error) { return store.IO(ctx), nil }, nil)
+	if err == nil {
+		return loaded.Metadata(), nil
+	}
+	if tooLarge := (*json.UnmarshalTypeError)(nil); !errors.As(err, &tooLarge) {
+		return nil, err
+	}
+	text, readErr := store.Read(ctx, location)
+	if readErr != nil {
+		return nil, readErr
+	}
+	return table.ParseMetadataBytes(longSnapshotID.ReplaceAllFunc(text, func(member []byte) []byte {
+		parts := longSnapshotID.FindSubmatch(member)
+		id, err := strconv.ParseUint(string(parts[2]), 10, 64)
+		if err != nil {
+			return member
+		}
+		return fmt.Appendf(nil, "%s%d", parts[1], int64(id))
+	}))
 }
 
 func (d *sqlDriver) stage(ctx context.Context, id []string, def Definition) (*Version, error) {
