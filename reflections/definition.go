@@ -1,6 +1,7 @@
 package reflections
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 	"time"
@@ -57,6 +58,9 @@ func (d Definition) StorageName() string {
 	}, syntax.FoldName(d.Name))
 	return safe[:min(len(safe), 64)] + "_" + d.ID
 }
+
+// Policy is the refresh option as it was written, or its default.
+func (d Definition) Policy() string { return cmp.Or(d.Settings["refresh"], string(OnChange)) }
 
 // StorageTable is Storage as a name.
 func (d Definition) StorageTable() catalog.Name { return NameOf(d.Storage) }

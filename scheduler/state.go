@@ -46,6 +46,10 @@ func (s *Scheduler) StateOf(session *planner.Session, r *reflections.Reflection)
 	if i := slices.IndexFunc(jobs, func(job refresh.Job) bool { return job.ID == r.ID }); i >= 0 {
 		state.Job, state.Next, state.Waiting = &jobs[i], time.Time{}, ""
 	}
+	if state.Failure != nil && session.Scope != nil {
+		// The cause may name any table.
+		state.Failure = &Failure{Cause: "the refresh failed", Code: state.Failure.Code, Since: state.Failure.Since, Attempts: state.Failure.Attempts}
+	}
 	if state.Failure != nil && !slices.Contains([]planner.Status{planner.Disabled, planner.Invalid, planner.Unreachable}, state.Status) {
 		state.Status, state.Cause = Failing, state.Failure.Cause
 	}
