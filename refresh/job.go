@@ -166,6 +166,9 @@ func (j *job) preferRebuild(diff *planner.Diff) string {
 // describe notes the snapshots that the refresh goes from and to.
 func (j *job) describe(mode Mode, reason string) {
 	j.record.Mode, j.record.Reason, j.record.Sources = mode, reason, nil
+	if j.version != nil && j.IsBehind(j.bound, j.version) {
+		j.record.LagSeconds = j.Lag(j.bound, j.version).Seconds()
+	}
 	for _, table := range j.Sources(j.bound) {
 		step := Step{Table: planner.DisplayName(table.Name()), To: table.Current().ID}
 		if j.version != nil {

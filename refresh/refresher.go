@@ -37,7 +37,9 @@ type Record struct {
 	RowsWritten  int64   `json:"rows_written"`
 	BytesWritten int64   `json:"bytes_written"`
 	Millis       float64 `json:"elapsed_ms"`
-	Error        string  `json:"error,omitempty"`
+	// LagSeconds is how long the oldest commit that it took in had waited.
+	LagSeconds float64 `json:"lag_seconds"`
+	Error      string  `json:"error,omitempty"`
 }
 
 // Step is a source's snapshots before and after a refresh; 0 is none.
