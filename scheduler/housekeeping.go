@@ -53,7 +53,7 @@ func (s *Scheduler) keepHouse() {
 		}
 		visits = next
 		if search.round <= round {
-			err := errors.Join(s.dropStrays(s.ctx), s.Followers.Trim(s.ctx))
+			err := s.search(s.ctx)
 			s.report(err)
 			if search.step = min(2*search.step+1, quietRounds); err == nil {
 				search.step = quietRounds
@@ -61,6 +61,11 @@ func (s *Scheduler) keepHouse() {
 			search.round = round + search.step
 		}
 	}
+}
+
+// search removes what belongs to no reflection.
+func (s *Scheduler) search(ctx context.Context) error {
+	return errors.Join(s.dropStrays(ctx), s.Followers.Trim(ctx))
 }
 
 func (s *Scheduler) report(err error) {

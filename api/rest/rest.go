@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,8 @@ type API struct {
 	Loader  *load.Loader
 	Guard   *auth.Guard
 	Log     *slog.Logger
+	// Stopping, if set, ends the streams that would otherwise never end.
+	Stopping context.Context
 }
 
 // Handler returns the routes.

@@ -23,6 +23,8 @@ func (a *API) operations() []func(*routes) {
 	return []func(*routes){
 		a.queryOperations,
 		a.loadOperations,
+		a.changeOperations,
+		a.metricsOperations,
 	}
 }
 

@@ -112,11 +112,11 @@ func (f *Finisher) finish(stored func() plan.Relation) (string, error) {
 // that cannot have changed, and both are "" if none has.
 func (f *Finisher) Around(storage *catalog.Table, from int64) (before, after string, err error) {
 	s := f.session
-	change, err := storage.Diff(s.ctx, from)
+	change, err := storage.Diff(s.ctx, catalog.Bookmark{SnapshotID: from})
 	if err != nil || change.Empty() {
 		return "", "", err
 	}
-	old, err := storage.FilesAt(s.ctx, from)
+	old, err := storage.FilesAt(s.ctx, catalog.Bookmark{SnapshotID: from})
 	if err != nil {
 		return "", "", err
 	}

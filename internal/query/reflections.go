@@ -41,13 +41,6 @@ func (c createReflection) run(ctx context.Context, s *Service, _ Request) (*plan
 	} else if err != nil {
 		return nil, err
 	}
-	if !wait {
-		s.work.Go(func() {
-			if _, err := s.refresher.Refresh(s.background, c.name, false); err != nil && s.background.Err() == nil {
-				s.Log.Warn("the first build failed", "reflection", c.name, "error", err)
-			}
-		})
-	}
 	return refreshReply(record)
 }
 
@@ -112,5 +105,8 @@ func (c alterReflection) run(ctx context.Context, s *Service, _ Request) (*plann
 			}
 		}
 	}
-	return status("altered the reflection"), s.Registry.Edit(ctx, r, edit)
+	if err = s.Registry.Edit(ctx, r, edit); err == nil && c.settings["publish"] != "" {
+		err = s.Scheduler.Follow(ctx, r)
+	}
+	return status("altered the reflection"), err
 }

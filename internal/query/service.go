@@ -8,12 +8,15 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/refresh"
+	"github.com/iceblink/iceblink/scheduler"
 )
 
 // Config wires a Service.
@@ -26,13 +29,17 @@ type Config struct {
 	// RefreshLimits is refresh.DefaultLimits if zero.
 	RefreshLimits refresh.Limits
 	// Limits is DefaultLimits if zero.
-	Limits Limits
-	Log    *slog.Logger
+	Limits    Limits
+	Scheduler scheduler.Config
+	Log       *slog.Logger
 }
 
 // Service runs statements. It is safe for concurrent use.
 type Service struct {
 	*planner.Planner
+	Scheduler *scheduler.Scheduler
+	Metrics   *prometheus.Registry
+
 	store     *store.Store
 	refresher *refresh.Refresher
 	purger    *refresh.Purger
@@ -70,8 +77,12 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 		return nil, errors.Join(err, s.store.Close())
 	}
 	s.refresher = refresh.New(s.Planner, s.store, s.purger, cmp.Or(cfg.RefreshLimits, refresh.DefaultLimits))
+	if err := s.schedule(ctx, cfg.Scheduler); err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
 	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.work.Go(s.keepHistory)
+	s.Scheduler.Start()
 	return s, nil
 }
 
@@ -81,6 +92,7 @@ func (s *Service) Store() *store.Store { return s.store }
 // Close stops background work and closes the state. The lake and engine stay open.
 func (s *Service) Close() error {
 	s.stop()
+	s.Scheduler.Close()
 	s.work.Wait()
 	s.purger.Close()
 	s.Planner.Close()

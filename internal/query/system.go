@@ -19,7 +19,7 @@ func (s *Service) systemTable(ctx context.Context, name string) (*planner.Virtua
 	defer session.Close()
 	switch name {
 	case "sys.reflections":
-		return reflectionsTable(session)
+		return s.reflectionsTable(session)
 	case "sys.refreshes":
 		return s.refreshesTable(session)
 	case "sys.queries":
@@ -37,35 +37,6 @@ func orNull(text string) any {
 		return nil
 	}
 	return text
-}
-
-func reflectionsTable(session *planner.Session) (*planner.Virtual, error) {
-	var rows [][]any
-	for _, r := range session.Set.Reflections() {
-		state := session.StateOf(r)
-		var refreshed any
-		if r.Version != nil {
-			refreshed = r.Version.Started()
-		}
-		rows = append(rows, []any{
-			r.Name, orNull(state.Kind), state.Status, orNull(state.Cause), state.Sources, state.Rows, state.Bytes, refreshed,
-			state.Lag.Seconds(), r.SQL, visibleSettings(session, r), planner.DisplayName(r.StorageTable()), r.Created,
-		})
-	}
-	return table("name VARCHAR, kind VARCHAR, status VARCHAR, cause VARCHAR, sources VARCHAR[], rows BIGINT, bytes BIGINT, refreshed "+timestamp+
-		", lag_seconds DOUBLE, sql VARCHAR, options JSON, storage VARCHAR, created "+timestamp, rows)
-}
-
-func (s *Service) refreshesTable(session *planner.Session) (*planner.Virtual, error) {
-	records, err := s.refreshes(session)
-	if err != nil {
-		return nil, err
-	}
-	rows := make([][]any, len(records))
-	for i, record := range records {
-		rows[i] = append(refreshRow(record), record.Started, orNull(record.Error))
-	}
-	return table(refreshColumns+", started "+timestamp+", error VARCHAR", rows)
 }
 
 // shownQueries is how many of the latest statements sys.queries has.

@@ -12,6 +12,7 @@ import (
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/scheduler/follow"
 )
 
 // baseSQL plans a user's query on the base tables.
@@ -165,6 +166,9 @@ func (s *Service) target(session *planner.Session, path []string) (*catalog.Tabl
 	name, err := s.tableName(session.Context(), path)
 	if err != nil {
 		return nil, err
+	}
+	if r := follow.Publisher(session.Set, name); r != nil {
+		return nil, fault.Errorf(fault.Forbidden, "%s is published by the reflection %s, whose next refresh would undo the change", planner.DisplayName(name), r.Name)
 	}
 	return session.Table(name.Parts())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/scheduler"
 )
 
 // Config is everything that a server can be told.
@@ -35,8 +36,9 @@ type Config struct {
 	// MaxLoadSize bounds the decompressed files of one load.
 	MaxLoadSize Size `koanf:"max_load_size"`
 
-	Limits Limits         `koanf:",squash"`
-	Lake   catalog.Config `koanf:",squash"`
+	Limits    Limits           `koanf:",squash"`
+	Lake      catalog.Config   `koanf:",squash"`
+	Scheduler scheduler.Config `koanf:"scheduler"`
 
 	// Token is the admin token. If empty, it comes from the environment or the
 	// data directory. A config file cannot hold it.

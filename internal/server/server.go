@@ -77,7 +77,10 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	stopping, stop := context.WithCancel(context.Background())
+	api.Stopping = stopping
 	s.serve(listener, api.Handler())
+	s.stops = append(s.stops, func() error { stop(); return nil })
 	return nil
 }
 
@@ -132,7 +135,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 
 	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
-		Limits: s.cfg.Limits.forQueries(),
+		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler,
 	})
 	if err != nil {
 		return nil, err

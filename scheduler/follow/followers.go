@@ -66,7 +66,7 @@ func (f *Followers) Follows(r *reflections.Reflection) bool {
 
 // CatchUp brings a reflection's feed and published table up to its storage.
 func (f *Followers) CatchUp(ctx context.Context, r *reflections.Reflection) error {
-	if !f.Follows(r) {
+	if r, _ = f.planner.Registry.Current().Reflection(r.Name); r == nil || !f.Follows(r) {
 		return nil
 	}
 	var failures []error

@@ -55,6 +55,16 @@ func Publishes(r *reflections.Reflection, name []string) bool {
 	return key == reflections.Key(name...) || key == reflections.Key(name[1:]...)
 }
 
+// Publisher returns the reflection that publishes a table, or nil.
+func Publisher(set *reflections.Set, table catalog.Name) *reflections.Reflection {
+	for _, r := range set.Reflections() {
+		if Publishes(r, table.Parts()) {
+			return r
+		}
+	}
+	return nil
+}
+
 // target returns the name that a reflection publishes to, and the table if it exists.
 func (f *Followers) target(ctx context.Context, r *reflections.Reflection) (catalog.Name, *catalog.Table, error) {
 	table, err := f.planner.Lake.Table(ctx, r.Options.Publish, 0)

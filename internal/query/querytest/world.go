@@ -20,6 +20,8 @@ import (
 type Options struct {
 	Lake    catalog.Config
 	Service query.Config
+	// Scheduled lets the scheduler work in the background.
+	Scheduled bool
 }
 
 // World is a service on a new data directory. An error in any method without
@@ -45,7 +47,7 @@ func New(t testing.TB, options Options) *World {
 	if options.Lake.DataDir == "" {
 		options.Lake.DataDir = t.TempDir()
 	}
-	options.Service.DataDir = options.Lake.DataDir
+	options.Service.DataDir, options.Service.Scheduler.Off = options.Lake.DataDir, !options.Scheduled
 	if options.Service.Log == nil {
 		options.Service.Log = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	}

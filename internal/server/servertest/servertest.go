@@ -3,6 +3,7 @@ package servertest
 import (
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,8 @@ func Config(t testing.TB) server.Config {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	cfg := server.DefaultConfig()
 	cfg.DataDir, cfg.HTTP, cfg.Token = t.TempDir(), "127.0.0.1:0", "test-token"
+	// No background refresh gets in ahead of a test's own, unless the test resets this.
+	cfg.Scheduler.Settle = time.Hour
 	return cfg
 }
 
