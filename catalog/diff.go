@@ -53,15 +53,6 @@ func (t *Table) Diff(ctx context.Context, since Bookmark) (Change, error) {
 	}
 	to := t.Current()
 	d, err := to.changeSince(ctx, from)
-	if err == nil {
-		// Better to fail here than halfway through a refresh.
-		err = forEach(ctx, d.removed, func(ctx context.Context, removed task) (err error) {
-			if len(removed.only) == 0 {
-				_, err = t.store.Size(ctx, removed.data.location)
-			}
-			return err
-		})
-	}
 	if err != nil {
 		return Change{}, t.fail(asHistoryGone(err))
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/catalog/catalogtest"
-	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
@@ -119,7 +118,5 @@ func TestDiffAcrossExpiry(t *testing.T) {
 	require.ErrorIs(t, err, catalog.ErrHistoryGone)
 
 	require.NoError(t, os.Remove(pathOf(odd.Locations()[0])))
-	_, err = w.table("db.t").Diff(t.Context(), catalog.Bookmark{SnapshotID: first.Current().ID})
-	require.ErrorIs(t, err, catalog.ErrHistoryGone)
-	requireCode(t, fault.NotFound, err, "db.t")
+	require.ErrorIs(t, change.Removed.Verify(t.Context()), os.ErrNotExist)
 }

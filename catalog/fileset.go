@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 	"unicode/utf8"
 
@@ -85,6 +86,14 @@ func (fs *FileSet) Locations() []string {
 		locations[i] = t.data.location
 	}
 	return locations
+}
+
+// Verify checks that the data files are still there. For one that is not, the error is fs.ErrNotExist.
+func (fs *FileSet) Verify(ctx context.Context) error {
+	return forEach(ctx, fs.tasks, func(ctx context.Context, t task) error {
+		_, err := fs.Table().store.Size(ctx, t.data.location)
+		return err
+	})
 }
 
 // HasDeletes reports whether some rows of the files may not be in the set.

@@ -26,7 +26,7 @@ func Forecasts(session *planner.Session, r *reflections.Reflection, bound *plann
 				verb = "delete or update in"
 			}
 			forecast := Forecast{Change: verb + " " + planner.DisplayName(table.Name()), Mode: Incremental}
-			if terms, err := planner.Derive(bound, map[string]plan.Change{table.UUID(): change}); err != nil {
+			if terms, err := session.Derive(bound, map[string]plan.Change{table.UUID(): change}); err != nil {
 				forecast.Mode, forecast.Reason = Full, err.Error()
 			} else {
 				forecast.Reason = string(planner.MethodFor(bound.Shape, terms))

@@ -84,10 +84,13 @@ func (j *job) run(full bool) (err error) {
 func (j *job) openStorage() (why string, err error) {
 	r := j.reflection
 	j.storage, j.version, err = j.Registry.ReadStorage(j.ctx, r.Definition)
+	if err == nil && j.storage != nil {
+		_, err = j.storage.Current().Files(j.ctx)
+	}
 	switch {
 	case errors.Is(err, reflections.ErrForeign):
 		return err.Error(), nil
-	case fault.Is(err, fault.Corrupt):
+	case planner.IsLost(err):
 		return "its storage table cannot be read: " + err.Error(), j.moveStorage()
 	case err != nil:
 		return "", err
@@ -95,7 +98,7 @@ func (j *job) openStorage() (why string, err error) {
 		return "first build", nil
 	case j.version == nil:
 		return "its storage table is gone", nil
-	case fault.Is(r.Damage, fault.Corrupt):
+	case planner.IsLost(r.Damage):
 		return "its storage is damaged: " + r.Damage.Error(), nil
 	}
 	if r.Version != nil && r.Version.Table == j.storage {
@@ -111,7 +114,7 @@ func (j *job) openStorage() (why string, err error) {
 func (j *job) moveStorage() error {
 	moved := *j.reflection
 	moved.Storage = j.Lake.ReflectionName(j.Sources(j.bound)[0].Name(), moved.StorageName()+"_"+reflections.NewID()).Parts()
-	j.reflection = &moved
+	j.reflection, j.storage, j.version = &moved, nil, nil
 	return j.Registry.Edit(j.ctx, &moved, func(d *reflections.Definition) { d.Storage = moved.Storage })
 }
 
@@ -125,19 +128,26 @@ func (j *job) tryIncremental() (why string, err error) {
 		if why := j.preferRebuild(diff); why != "" {
 			return why, nil
 		}
-		err = j.Step(func() error { return j.apply(diff) })
+		if err = diff.Verify(); err == nil {
+			err = j.Step(func() error { return j.apply(diff) })
+		}
+	}
+	if err == nil {
+		return "", j.compact()
+	}
+	// The engine does not tell a file that is gone from a store that is down.
+	if files, _ := j.storage.Current().Files(j.ctx); fault.Is(err, fault.Unavailable) && files != nil && planner.IsLost(files.Verify(j.ctx)) {
+		return "its storage is damaged: " + err.Error(), nil
 	}
 	var rebuild *planner.RebuildError
 	switch {
 	case errors.As(err, &rebuild):
 		return rebuild.Reason, nil
-	case errors.Is(err, catalog.ErrHistoryGone) || fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Execution):
+	case planner.IsLost(err) || fault.Is(err, fault.Execution):
 		// The current rows may well be readable where the old ones are not.
 		return "the change cannot be applied: " + err.Error(), nil
-	case err != nil:
-		return "", err
 	}
-	return "", j.compact()
+	return "", err
 }
 
 // preferRebuild says why a diff that could be applied should not be.
@@ -149,6 +159,12 @@ func (j *job) preferRebuild(diff *planner.Diff) string {
 		}
 		return fmt.Sprintf("%d source tables changed (%s); multi_table = 'incremental' would join their changes instead",
 			len(names), strings.Join(names, ", "))
+	}
+	// A nested query's touched groups are computed twice, which may be all of them.
+	if terms, err := diff.Terms(); err == nil && terms.Regrouped && diff.RebuildCost() > float64(j.refresher.limits.CostFloorRows) {
+		if cost, err := diff.Cost(); err == nil && cost > diff.RebuildCost() {
+			return "a rebuild reads less than working out the change of its nested aggregation"
+		}
 	}
 	for _, change := range diff.Changes {
 		current, err := change.Table.Current().Files(j.ctx)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
-	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/reflections/layout"
 )
@@ -66,7 +65,7 @@ func (j *job) filesAt(watermark reflections.Watermark) (map[string]*catalog.File
 // batchTerm returns the rows that come of a part of one table, if the shape's
 // rows are the sum of those for its parts.
 func (j *job) batchTerm(table string) *plan.Block {
-	terms, err := planner.Derive(j.bound, map[string]plan.Change{table: {Added: true}})
+	terms, err := j.Derive(j.bound, map[string]plan.Change{table: {Added: true}})
 	if err != nil || !j.bound.Shape.Additive() || len(terms.Plus) != 1 || terms.Minus != nil {
 		return nil
 	}

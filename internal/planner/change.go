@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strconv"
 
@@ -64,10 +65,24 @@ func (s *Session) Diff(b *Bound, version *reflections.Version) (*Diff, error) {
 }
 
 func historyError(table *catalog.Table, err error) error {
-	if errors.Is(err, catalog.ErrHistoryGone) {
-		return &RebuildError{"the snapshot of " + DisplayName(table.Name()) + " that it was built from has expired, and its files are gone"}
+	if errors.Is(err, catalog.ErrHistoryGone) || errors.Is(err, fs.ErrNotExist) {
+		return &RebuildError{"it was built from a snapshot of " + DisplayName(table.Name()) + " whose files are gone"}
 	}
 	return err
+}
+
+// Verify checks that the removed rows can be read, if they must be. That is
+// better found out now than halfway through.
+func (d *Diff) Verify() error {
+	if d.IsFree() {
+		return nil
+	}
+	for _, c := range d.Changes {
+		if err := c.Removed.Verify(d.session.ctx); err != nil {
+			return historyError(c.Table, err)
+		}
+	}
+	return nil
 }
 
 // Terms returns the change of the shape's rows, on real files.
@@ -79,7 +94,7 @@ func (d *Diff) Terms() (plan.Terms, error) {
 	for _, c := range d.Changes {
 		changes[c.Table.UUID()] = plan.Change{Added: c.Added.Len() > 0, Removed: c.Removed.Len() > 0}
 	}
-	terms, err := Derive(d.bound, changes)
+	terms, err := d.session.Derive(d.bound, changes)
 	if err != nil {
 		return terms, err
 	}
@@ -110,9 +125,9 @@ func (d *Diff) Terms() (plan.Terms, error) {
 
 // Derive returns the terms of a shape's change, or a RebuildError if such a
 // change cannot be applied to what the shape stores.
-func Derive(b *Bound, changes map[string]plan.Change) (plan.Terms, error) {
+func (s *Session) Derive(b *Bound, changes map[string]plan.Change) (plan.Terms, error) {
 	shape := b.Shape
-	terms, err := plan.Delta(shape.Build(shape.Rows).Input(), changes)
+	terms, err := s.Delta(shape.Build(shape.Rows).Input(), changes)
 	var nonlinear *plan.NonlinearError
 	switch {
 	case errors.As(err, &nonlinear):
@@ -137,17 +152,27 @@ func (d *Diff) key() string {
 // Cost estimates the number of values that applying the change reads.
 func (d *Diff) Cost() (float64, error) {
 	terms, err := d.Terms()
+	if err == nil {
+		err = d.Verify()
+	}
 	if err != nil {
 		return 0, err
 	}
-	shape, stats := d.bound.Shape, statistics{Session: d.session}
-	total := 0.0
+	shape, total := d.bound.Shape, 0.0
+	if d.IsFree() {
+		terms.Minus = nil
+	}
 	for _, term := range slices.Concat(terms.Plus, terms.Minus) {
-		total += rewrite.Cost(stats, shape.Build(term.(*plan.Block)))
+		total += rewrite.Cost(statistics{Session: d.session}, shape.Build(term.(*plan.Block)))
 	}
 	if !shape.Additive() && shape.Top == 0 || !shape.Retractable() && terms.Minus != nil {
 		// The touched groups are read again. Which they are is not known yet.
-		total += rewrite.Cost(stats, shape.Build(shape.Rows)) / 4
+		total += d.RebuildCost() / 4
 	}
 	return total, nil
+}
+
+// RebuildCost is Cost for computing the shape from all rows.
+func (d *Diff) RebuildCost() float64 {
+	return rewrite.Cost(statistics{Session: d.session}, d.bound.Shape.Build(d.bound.Shape.Rows))
 }

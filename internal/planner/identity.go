@@ -20,6 +20,8 @@ import (
 type fieldUses struct {
 	*Session
 	owners map[*plan.Column]*plan.Scan
+	// widthShown holds the columns that cannot be widened without a rebuild.
+	widthShown map[*plan.Column]bool
 	// fixed are hashed; all are listed.
 	fixed, all []string
 	err        error
@@ -29,21 +31,21 @@ func fieldKey(scan *plan.Scan, fieldID int) string { return fmt.Sprint(scan.Tabl
 
 // identify returns the identity of the plan that builds a shape.
 func (s *Session) identify(shape *layout.Shape, built *plan.Block) (reflections.Identity, error) {
-	u := &fieldUses{Session: s, owners: map[*plan.Column]*plan.Scan{}}
+	u := &fieldUses{Session: s, owners: map[*plan.Column]*plan.Scan{}, widthShown: s.widthsShownBy(built)}
 	for _, scan := range plan.Scans(built) {
 		for _, column := range scan.Cols {
 			u.owners[column] = scan
 		}
 	}
 	// A struct that is only stored may gain members: they are NULL in every old row.
-	rest, types := *built, make([]plan.Type, len(shape.Fields))
+	rest, types := *built, make([]string, len(shape.Fields))
 	rest.Select = slices.Clone(built.Select)
 	for i, field := range shape.Fields {
 		if column, ok := built.Select[i].(*plan.Column); ok && u.owners[column] != nil {
 			u.use(column, nil, true)
 			rest.Select[i] = plan.Null
 		} else {
-			types[i] = field.Type
+			types[i] = family(field.Type)
 		}
 	}
 	rest.Cols = shape.NewColumns()
@@ -53,6 +55,7 @@ func (s *Session) identify(shape *layout.Shape, built *plan.Block) (reflections.
 			for _, hole := range text.Holes {
 				if scan, ok := hole.Input.(*plan.Scan); ok {
 					for _, column := range scan.Cols {
+						u.widthShown[column] = true
 						u.use(column, nil, false)
 					}
 				}
@@ -61,7 +64,7 @@ func (s *Session) identify(shape *layout.Shape, built *plan.Block) (reflections.
 	})
 	slices.Sort(u.fixed)
 	slices.Sort(u.all)
-	hash := sha256.Sum256(fmt.Append(nil, plan.Signature(built), types, slices.Compact(u.fixed)))
+	hash := sha256.Sum256(fmt.Append(nil, plan.Signature(s.withPlainNumbers(built)), types, slices.Compact(u.fixed)))
 	return reflections.Identity{Hash: hex.EncodeToString(hash[:]), Fields: slices.Compact(u.all)}, u.err
 }
 
@@ -99,8 +102,10 @@ func (u *fieldUses) use(column *plan.Column, path []string, mayGrow bool) {
 	}
 	eachMember(field, func(c catalog.Column) {
 		entry := fieldKey(scan, c.ID) + " "
-		if c.Nesting == catalog.Primitive {
+		if c.Nesting == catalog.Primitive && (u.widthShown[column] || c.ID != field.ID) {
 			entry += string(c.Type)
+		} else if c.Nesting == catalog.Primitive {
+			entry += family(c.Type)
 		}
 		if c.ID != field.ID {
 			entry += " named " + c.Name
@@ -110,7 +115,7 @@ func (u *fieldUses) use(column *plan.Column, path []string, mayGrow bool) {
 			u.fixed = append(u.fixed, entry)
 		}
 		// The order of members decides how a struct prints and compares.
-		if !mayGrow {
+		if !mayGrow && c.Nesting != catalog.Primitive {
 			u.fixed = append(u.fixed, entry+string(c.Type))
 		}
 	})

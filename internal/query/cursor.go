@@ -94,11 +94,15 @@ func (c *cursor) names() (names []string) {
 // term returns the text up to the next comma or closing parenthesis of this level.
 func (c *cursor) term() string {
 	start := c.at
-	for !c.done() && !c.peek(",") && !c.peek(")") {
-		if c.peek("(") {
+	for depth := 0; !c.done() && !c.peek(")") && (depth > 0 || !c.peek(",")); c.at++ {
+		switch {
+		case c.peek("("):
 			c.at = c.Closing(c.at)
+		case c.peek("[") || c.peek("{"):
+			depth++
+		case c.peek("]") || c.peek("}"):
+			depth--
 		}
-		c.at++
 	}
 	if c.at = min(c.at, len(c.Tokens)); c.at == start {
 		c.expected("a value")
