@@ -1,6 +1,10 @@
 package advisor
 
-import "time"
+import (
+	"time"
+
+	"github.com/iceblink/iceblink/reflections"
+)
 
 // Advice is what the advisor makes of a workload. Its times cover the period
 // of the workload, and none is extrapolated.
@@ -38,8 +42,7 @@ type Recommendation struct {
 	BuildMS   float64 `json:"build_ms" doc:"The first build, paid once."`
 	RefreshMS float64 `json:"refresh_ms" doc:"What following its sources would have cost in the workload's period."`
 
-	query    string
-	settings map[string]string
+	definition reflections.Definition
 }
 
 // Estimate is the size that a reflection would have.
@@ -63,7 +66,7 @@ type Helped struct {
 	BeforeMS float64 `json:"before_ms" doc:"One run now."`
 	AfterMS  float64 `json:"after_ms" doc:"An estimate of one run with the reflection."`
 
-	pattern string
+	pattern *pattern
 }
 
 // NearMiss is a small change that lets a reflection serve more queries.

@@ -1,0 +1,137 @@
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/refresh"
+)
+
+// How often the background work runs.
+const (
+	bookInterval    = 5 * time.Second
+	pilotInterval   = 10 * time.Minute
+	compactInterval = time.Hour
+)
+
+// Config wires an Advisor.
+type Config struct {
+	Refresher *refresh.Refresher
+	Store     *store.Store
+	// Flush hands Observe the queries that have finished so far.
+	Flush func(context.Context) error
+	// Clock is the real one if nil.
+	Clock clockwork.Clock
+}
+
+// Advisor keeps the ledger, recommends reflections and runs the autopilot. It is
+// safe for concurrent use. What it tells covers every user and namespace, so
+// its callers must admit only those who may see all of them.
+type Advisor struct {
+	Config
+	planner *planner.Planner
+	books   books
+	pilot   pilot
+	// studying is held by the one study that may run at a time.
+	studying chan struct{}
+	// sizes remembers trial builds.
+	sizes *otter.Cache[string, planner.Size]
+
+	stop context.CancelFunc
+	work sync.WaitGroup
+}
+
+// New reads the advisor's state, and follows the refresher's work from now on.
+func New(ctx context.Context, cfg Config) (*Advisor, error) {
+	cfg.Clock = cmp.Or(cfg.Clock, clockwork.NewRealClock())
+	a := &Advisor{
+		Config: cfg, planner: cfg.Refresher.Planner, studying: make(chan struct{}, 1),
+		sizes: otter.Must(&otter.Options[string, planner.Size]{MaximumSize: 1000}),
+	}
+	if err := errors.Join(a.openBooks(ctx), a.openPilot(ctx)); err != nil {
+		return nil, err
+	}
+	next := cfg.Refresher.Finished
+	cfg.Refresher.Finished = func(ctx context.Context, r *reflections.Reflection, record refresh.Record, err error) error {
+		a.observeRefresh(r, record)
+		if next == nil {
+			return err
+		}
+		return next(ctx, r, record, err)
+	}
+	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
+	a.repeat(ctx, bookInterval, nil, "keep the ledger", a.book)
+	a.repeat(ctx, compactInterval, nil, "compact the ledger", a.compact)
+	a.repeat(ctx, pilotInterval, a.pilot.wake, "run the autopilot", a.Steer)
+	return a, nil
+}
+
+func (a *Advisor) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, what string, work func(context.Context) error) {
+	a.work.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			case <-wake:
+			}
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				a.planner.Log.Warn("cannot "+what, "error", err)
+			}
+		}
+	})
+}
+
+// closeTimeout bounds the last booking, which may have to ask a catalog.
+const closeTimeout = 5 * time.Second
+
+// Close stops the background work, and books what has been observed.
+func (a *Advisor) Close() error {
+	a.stop()
+	a.work.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	return a.catchUp(ctx)
+}
+
+// catchUp books every query that has finished.
+func (a *Advisor) catchUp(ctx context.Context) error {
+	if err := a.Flush(ctx); err != nil {
+		return err
+	}
+	return a.book(ctx)
+}
+
+// study runs f on a study of a workload.
+func (a *Advisor) study(ctx context.Context, load func(*planner.Session) (workload, error), f func(*study) error) error {
+	select {
+	case a.studying <- struct{}{}:
+		defer func() { <-a.studying }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	session := a.planner.Session(ctx, 0)
+	defer session.Close()
+	w, err := load(session)
+	if err != nil {
+		return err
+	}
+	st, err := newStudy(session, w)
+	if err != nil {
+		return err
+	}
+	st.sizes = a.sizes
+	// A study leaves out whatever it cannot sample or bind, which is everything once it is cancelled.
+	return cmp.Or(f(st), ctx.Err())
+}

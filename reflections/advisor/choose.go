@@ -1,0 +1,191 @@
+package advisor
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/planner"
+)
+
+// How many times faster a design must make a query to count for it.
+const (
+	firstSpeedup = 1.25
+	// A query that is served already is not worth another reflection for less.
+	furtherSpeedup = 2
+	guessedSpeedup = 3
+)
+
+const maxChosen = 30
+
+// outcome is how a subject fares with some designs.
+type outcome struct {
+	ms float64
+	// expectedMS allows for the designs missing the pattern's next literals.
+	expectedMS  float64
+	reflections int
+}
+
+// outcome asks the rewriter, with those of the designs that can serve the subject.
+func (st *study) outcome(s *subject, designs []*design) outcome {
+	designs = slices.DeleteFunc(slices.Clone(designs), func(d *design) bool { return s.trust[d] == 0 })
+	slices.SortFunc(designs, func(a, b *design) int { return a.id - b.id })
+	var key strings.Builder
+	for _, d := range designs {
+		key.WriteString(d.label())
+	}
+	if known, ok := s.outcomes[key.String()]; ok {
+		return known
+	}
+	var hypotheses []*planner.Hypothesis
+	for _, d := range designs {
+		if h := st.hypothesis(d); h != nil {
+			hypotheses = append(hypotheses, h)
+		}
+	}
+	trial := st.Try(s.root, planner.Choice{}, hypotheses...)
+	o := outcome{ms: modelMS(trial, s.scale), reflections: len(trial.Reflections)}
+	trust := 1.0
+	for _, d := range designs {
+		if slices.Contains(trial.Reflections, d.label()) {
+			trust = min(trust, s.trust[d])
+		}
+	}
+	o.expectedMS = o.ms * math.Pow(s.baseMS/o.ms, 1-trust)
+	s.outcomes[key.String()] = o
+	return o
+}
+
+// match pairs each design with the subjects and guesses that it serves.
+func (st *study) match(guesses []*guess, leastRuns func(*design) float64) (candidates []*design) {
+	for _, j := range st.joins {
+		for _, d := range j.designs {
+			if st.estimate(d); d.unfit || st.Context().Err() != nil {
+				continue
+			}
+			runs := 0.0
+			for _, s := range st.subjects {
+				for _, demand := range s.demands {
+					if d.gives(demand.outline) {
+						s.trust[d] = max(s.trust[d], demand.trust)
+					}
+				}
+				if s.trust[d] > 0 {
+					d.serves, runs = append(d.serves, s), runs+s.runs()
+				}
+			}
+			d.foresee = slices.DeleteFunc(slices.Clone(guesses), func(g *guess) bool { return !d.gives(g.outline) })
+			// Shares of a run are fractions, which may not add up exactly.
+			if runs+0.01 >= leastRuns(d) {
+				candidates = append(candidates, d)
+			}
+		}
+	}
+	return candidates
+}
+
+// worth returns what a design adds to some others. The score weighs each query's
+// time by the logarithm of its speedup: plain time saved would hardly tell
+// 10 ms from 1 ms, and people can.
+func (st *study) worth(d *design, others []*design) (score, savedMS float64) {
+	with := append(slices.Clip(others), d)
+	for _, s := range d.serves {
+		before, after := st.outcome(s, others), st.outcome(s, with)
+		least := firstSpeedup
+		if after.reflections <= before.reflections {
+			least = furtherSpeedup
+		}
+		if speedup := before.expectedMS / after.expectedMS; speedup >= least {
+			score += s.runs() * s.baseMS * math.Log(speedup)
+			savedMS += s.executions() * max(before.ms-after.ms, 0)
+		}
+	}
+	for _, g := range d.foresee {
+		fields := len(g.keys) + g.states()
+		before, after := g.nowMS, st.readMS(d, fields)
+		for _, other := range others {
+			if slices.Contains(other.foresee, g) {
+				before = min(before, st.readMS(other, fields))
+			}
+		}
+		least := firstSpeedup
+		if before < g.baseMS/firstSpeedup {
+			least = guessedSpeedup
+		}
+		if before/after >= least {
+			score, savedMS = score+g.runs*g.baseMS*math.Log(before/after), savedMS+g.runs*(before-after)
+		}
+	}
+	return score, savedMS
+}
+
+// choose fills a budget greedily, by worth for each byte.
+func (st *study) choose(candidates []*design, budget float64, mustPay bool) (chosen []*design) {
+	// A charge for each reflection makes one that serves two queries beat two.
+	charge := max(budget/100, 64<<10)
+	open := slices.Clone(candidates)
+	for len(chosen) < maxChosen && st.Context().Err() == nil {
+		room := budget
+		for _, d := range chosen {
+			room -= d.size.Bytes
+		}
+		var best *design
+		var bestDensity, bestSavedMS float64
+		for _, d := range open {
+			if d.unfit || d.size.Bytes > room {
+				continue
+			}
+			score, savedMS := st.worth(d, chosen)
+			if density := score / (d.size.Bytes + charge); density > bestDensity && !d.unfit {
+				best, bestDensity, bestSavedMS = d, density, savedMS
+			}
+		}
+		if best == nil {
+			break
+		}
+		open = slices.DeleteFunc(open, func(d *design) bool { return d == best })
+		if cost := st.upkeep(best, bestSavedMS); !mustPay || bestSavedMS > cost.refreshMS+cost.storageMS {
+			chosen = st.withoutNeedless(append(chosen, best))
+		}
+	}
+	return chosen
+}
+
+// withoutNeedless drops the designs that later ones have made needless.
+func (st *study) withoutNeedless(chosen []*design) []*design {
+	for i := 0; i < len(chosen); {
+		others := slices.Delete(slices.Clone(chosen), i, i+1)
+		if score, _ := st.worth(chosen[i], others); score == 0 {
+			chosen = others
+		} else {
+			i++
+		}
+	}
+	return chosen
+}
+
+// measuringRounds is how often the choice may be made anew because a trial
+// build has corrected a size.
+const measuringRounds = 3
+
+// settle chooses until every chosen design has been measured.
+func (st *study) settle(candidates []*design, budget float64, mustPay bool) []*design {
+	for round := 0; ; round++ {
+		if round == measuringRounds {
+			candidates = slices.DeleteFunc(candidates, func(d *design) bool { return !d.measured })
+		}
+		chosen := st.choose(candidates, budget, mustPay)
+		total, surprised := 0.0, false
+		for _, d := range chosen {
+			expected := d.size.Rows
+			st.measure(d)
+			total, surprised = total+d.size.Bytes, surprised || d.unfit || d.size.Rows > 3*expected
+		}
+		if !surprised && total <= budget {
+			return chosen
+		}
+		for _, s := range st.subjects {
+			clear(s.outcomes)
+		}
+	}
+}
