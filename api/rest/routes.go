@@ -25,6 +25,7 @@ func (a *API) operations() []func(*routes) {
 		a.loadOperations,
 		a.changeOperations,
 		a.metricsOperations,
+		a.advisorOperations,
 	}
 }
 

@@ -47,6 +47,8 @@ func parseCommand(text *syntax.Text) (command, error) {
 		parsed = c.insert()
 	case c.accept("delete"):
 		parsed = c.delete()
+	case c.accept("recommend"):
+		parsed = c.recommend()
 	case c.accept("show"):
 		parsed = c.show()
 	case slices.ContainsFunc(engineWords, first.Is):

@@ -15,6 +15,7 @@ import (
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/reflections/advisor"
 	"github.com/iceblink/iceblink/refresh"
 	"github.com/iceblink/iceblink/scheduler"
 )
@@ -38,6 +39,7 @@ type Config struct {
 type Service struct {
 	*planner.Planner
 	Scheduler *scheduler.Scheduler
+	Advisor   *advisor.Advisor
 	Metrics   *prometheus.Registry
 
 	store     *store.Store
@@ -80,6 +82,9 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	if err := s.schedule(ctx, cfg.Scheduler); err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
+	if err := s.startAdvisor(ctx, cfg.Scheduler.Clock); err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
 	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.work.Go(s.keepHistory)
 	s.Scheduler.Start()
@@ -94,7 +99,8 @@ func (s *Service) Close() error {
 	s.stop()
 	s.Scheduler.Close()
 	s.work.Wait()
+	err := s.Advisor.Close()
 	s.purger.Close()
 	s.Planner.Close()
-	return errors.Join(s.FlushHistory(context.Background()), s.store.Close())
+	return errors.Join(err, s.FlushHistory(context.Background()), s.store.Close())
 }

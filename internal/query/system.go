@@ -22,6 +22,8 @@ func (s *Service) systemTable(ctx context.Context, name string) (*planner.Virtua
 		return s.reflectionsTable(session)
 	case "sys.refreshes":
 		return s.refreshesTable(session)
+	case "sys.ledger":
+		return s.ledgerTable(ctx)
 	case "sys.queries":
 		return s.queriesTable(ctx)
 	case "information_schema.schemata":
