@@ -70,6 +70,9 @@ func (m *matcher) stand(e plan.Expr) plan.Expr {
 	}
 	column, isColumn := e.(*plan.Column)
 	if !isColumn {
+		if marked := m.fromMarker(e); marked != nil {
+			return marked
+		}
 		return m.fromBuckets(e)
 	}
 	if !slices.Contains(m.covered, column) {
@@ -92,6 +95,26 @@ func (m *matcher) stand(e plan.Expr) plan.Expr {
 		return m.refuse(MissingColumn, "it does not group by %s; add that key", e)
 	}
 	return m.refuse(MissingColumn, "it does not store %s; add that column", e)
+}
+
+// fromMarker restates a test for NULL of a column that a stored left join
+// compares: it is NULL just where the join padded.
+func (m *matcher) fromMarker(e plan.Expr) plan.Expr {
+	test, ok := e.(*plan.Call)
+	if !ok || test.Op != plan.OpIsNull && test.Op != plan.OpNotNull {
+		return nil
+	}
+	column, _ := test.Args[0].(*plan.Column)
+	for _, join := range m.joins {
+		scan, ok := join.Right.Inputs[0].(*plan.Scan)
+		if !ok || !slices.Contains(scan.Cols, column) || !plan.RejectsNull(join.On, plan.IsAmong([]*plan.Column{column})) {
+			continue
+		}
+		if i := slices.IndexFunc(m.keys, func(key storedKey) bool { return key.expr == scan.Present }); i >= 0 {
+			return plan.Fn(test.Op, m.keys[i].column)
+		}
+	}
+	return nil
 }
 
 // signBlind are the calls that give equal results for -0.0 and 0.0.

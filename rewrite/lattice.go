@@ -60,7 +60,13 @@ func (b storedBucket) starts(instant int64) bool {
 func (m *matcher) constantIn(b storedBucket, e plan.Expr) bool {
 	step, ok := m.TimeStep(e)
 	return ok && step.Kind != plan.StepShift && b.Grain.Divides(step.Grain) && m.keepsBuckets(b, step.Inner) &&
-		m.zoneAgrees(b, step) && (!step.Epoch || m.fitsDouble(b.base))
+		m.zoneAgrees(b, step) && (!step.Epoch || m.fitsDouble(b.base)) && (!step.Truncates || m.follows1970(b))
+}
+
+// follows1970 reports whether no value is in or before a bucket of that year.
+func (m *matcher) follows1970(b storedBucket) bool {
+	first, _, ok := m.years(b.base)
+	return ok && first > 1971
 }
 
 // keepsBuckets reports whether e maps each bucket of the time into one bucket.

@@ -53,16 +53,24 @@ func tablesOf(from plan.From) []string {
 }
 
 func unpaired(shape *layout.Shape, absent func(*plan.Scan) bool) *Reason {
+	var extra *plan.Scan
+	shares := false
 	for _, relation := range shape.Rows.From.Relations() {
 		switch relation := relation.(type) {
 		case *plan.FullJoin:
+			shares = true
 		case *plan.Scan:
-			if absent(relation) {
-				return ExtraTable(relation.Table.Name)
+			if shares = shares || !absent(relation); extra == nil && absent(relation) {
+				extra = relation
 			}
 		default:
 			return Because(OtherTables, "it stores a nested query that this one does not repeat")
 		}
+	}
+	if !shares {
+		return unread
+	} else if extra != nil {
+		return ExtraTable(extra.Table.Name)
 	}
 	return Because(OtherJoin, "it joins its tables in another way than the query does")
 }

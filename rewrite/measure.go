@@ -70,7 +70,11 @@ func (m *matcher) measureIn(a *plan.Aggregate, result *measure) bool {
 		result.direct = &plan.Aggregate{Func: a.Func, Args: []plan.Expr{value}, Distinct: true}
 		return true
 	case a.Distinct || a.IgnoresRepeats():
-		return m.attempt(func() { result.direct = plan.MapOperands(a, m.express).(*plan.Aggregate) })
+		var direct plan.Expr
+		if m.attempt(func() { direct = plan.MapOperands(a, m.express) }) {
+			result.direct = direct.(*plan.Aggregate)
+			return true
+		}
 	}
 	return false
 }
@@ -148,8 +152,13 @@ func (m *matcher) partial(state plan.State, section int) plan.Expr {
 		if value := m.expressible(state.Arg); value != nil {
 			return state.Single(value, m.weight())
 		}
+		if state.Kind == plan.CountState {
+			if known := m.expressible(plan.Fn(plan.OpNotNull, state.Arg)); known != nil {
+				return plan.When(known, m.weight())
+			}
+		}
 	}
-	for _, rule := range []func(plan.State, int) plan.Expr{m.byBranch, m.byIndicator, m.byFactor} {
+	for _, rule := range []func(plan.State, int) plan.Expr{m.byBranch, m.byIndicator, m.byFactor, m.byOffset, m.byWrapper, m.byDefault} {
 		if partial := rule(state, section); partial != nil {
 			return partial
 		}
@@ -225,31 +234,6 @@ func (m *matcher) byIndicator(state plan.State, section int) plan.Expr {
 	}
 	if count := m.partial(m.NewState(plan.CountState, nil, branches.Args[0]), section); count != nil {
 		return plan.Cast(plan.Fn(plan.OpCoalesce, count, zero), plan.HugeInt)
-	}
-	return nil
-}
-
-// byFactor takes a factor that keys determine out of an exact sum.
-func (m *matcher) byFactor(state plan.State, section int) plan.Expr {
-	product, ok := plan.AsCall(state.Arg, "*")
-	if !ok || len(product.Args) != 2 || state.Kind != plan.CountState && (state.Kind != plan.SumState || !state.Type.IsExact()) {
-		return nil
-	}
-	for i, arg := range product.Args {
-		factor := m.expressible(arg)
-		if factor == nil {
-			continue
-		}
-		rest := m.NewState(state.Kind, product.Args[1-i], state.Filter...)
-		inner := m.partial(rest, section)
-		switch {
-		case inner == nil || !m.TypeOf(product).IsExact():
-			return nil
-		case state.Kind == plan.CountState:
-			return plan.When(plan.Fn(plan.OpNotNull, factor), inner)
-		}
-		_, scale, _ := rest.Type.Decimal()
-		return plan.Cast(plan.Fn("*", plan.Cast(inner, plan.DecimalType(38, scale)), factor), stateType(state))
 	}
 	return nil
 }

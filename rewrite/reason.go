@@ -14,7 +14,9 @@ type Code string
 const (
 	Excluded       Code = "excluded"
 	Unavailable    Code = "unavailable"
+	OtherZone      Code = "other_zone"
 	OtherTables    Code = "other_tables"
+	KeptAsText     Code = "kept_as_text"
 	OtherJoin      Code = "other_join"
 	NarrowerFilter Code = "narrower_filter"
 	NeedsDetail    Code = "needs_detail"
@@ -23,6 +25,7 @@ const (
 	MissingMeasure Code = "missing_measure"
 	RowsCut        Code = "rows_cut"
 	OrderDependent Code = "order_dependent"
+	NotTried       Code = "not_tried"
 	Behind         Code = "behind"
 	Costlier       Code = "costlier"
 	Cheapest       Code = "cheapest"
@@ -31,8 +34,8 @@ const (
 )
 
 var progress = []Code{
-	Excluded, Unavailable, OtherTables, OtherJoin, NarrowerFilter, NeedsDetail, MissingColumn, CoarserGrain,
-	MissingMeasure, RowsCut, OrderDependent, Behind, Costlier, Cheapest, Hinted,
+	Excluded, Unavailable, OtherZone, OtherTables, KeptAsText, OtherJoin, NarrowerFilter, NeedsDetail, MissingColumn, CoarserGrain,
+	MissingMeasure, RowsCut, OrderDependent, NotTried, Behind, Costlier, Cheapest, Hinted,
 }
 
 // Reason is a code and a sentence. The sentence is put together only when asked
@@ -55,7 +58,7 @@ func (r *Reason) String() string {
 	args := slices.Clone(r.args)
 	for i, arg := range args {
 		if e, ok := arg.(plan.Expr); ok {
-			args[i] = plan.ExprSQL(e)
+			args[i] = plan.Display(e)
 		}
 	}
 	return fmt.Sprintf(r.format, args...)
@@ -63,7 +66,7 @@ func (r *Reason) String() string {
 
 // further returns the reason of the attempt that came closer to success.
 func further(a, b *Reason) *Reason {
-	if a == nil || b != nil && slices.Index(progress, b.Code) > slices.Index(progress, a.Code) {
+	if a == nil || a == unread && b != nil || b != nil && slices.Index(progress, b.Code) > slices.Index(progress, a.Code) {
 		return b
 	}
 	return a

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -51,13 +52,40 @@ func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Sta
 	r := &rewriter{Env: env, stats: stats, candidates: candidates, reasons: make([]*Reason, len(candidates)), needed: neededColumns(root)}
 	rewritten := r.block(root, false)
 	verdicts := make([]Verdict, len(candidates))
+	inText := tablesInText(root)
 	for i, candidate := range candidates {
-		verdicts[i] = Verdict{candidate.Name, r.reasons[i]}
-		if r.reasons[i] == nil {
-			verdicts[i].Reason = Because(OtherTables, "no part of the query that can be rewritten reads its tables")
+		reason := cmp.Or(r.reasons[i], unread)
+		if reason.Code == OtherTables && inText != nil && slices.ContainsFunc(plan.Scans(candidate.Shape.Rows), func(s *plan.Scan) bool { return inText[s.Table.ID] }) {
+			reason = keptAsText
 		}
+		verdicts[i] = Verdict{candidate.Name, reason}
 	}
 	return rewritten, verdicts
+}
+
+var (
+	unread     = Because(OtherTables, "no part of the query reads the tables that it does")
+	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, UNNEST, PIVOT, "+
+		"recursion or a volatile function; aggregate or filter the table in a subquery of its own")
+)
+
+// tablesInText returns the IDs of the tables that the binder left to DuckDB, or nil.
+func tablesInText(root plan.Relation) (ids map[string]bool) {
+	plan.WalkRelations(root, func(r plan.Relation) {
+		text, ok := r.(*plan.Opaque)
+		if !ok {
+			return
+		}
+		for _, hole := range text.Holes {
+			if scan, ok := hole.Input.(*plan.Scan); ok {
+				if ids == nil {
+					ids = map[string]bool{}
+				}
+				ids[scan.Table.ID] = true
+			}
+		}
+	})
+	return ids
 }
 
 type rewriter struct {
@@ -100,11 +128,24 @@ func (r *rewriter) relation(relation plan.Relation, asSet bool) plan.Relation {
 			r.bodies[relation.Body] = r.relation(relation.Body, false)
 		}
 		return &plan.CTE{Body: r.bodies[relation.Body], Cols: relation.Cols}
+	case *plan.FullJoin:
+		return r.inputs(&plan.FullJoin{Left: r.side(relation.Left), Right: r.side(relation.Right), On: relation.On}, false)
 	case *plan.SetOp:
 		asSet = !strings.HasSuffix(relation.Op, " ALL") || asSet && relation.Op == plan.UnionAll
 		return r.inputs(relation, asSet)
 	}
 	return r.inputs(relation, false)
+}
+
+// side lets a raw reflection stand for a table on one side of a full join.
+func (r *rewriter) side(relation plan.Relation) plan.Relation {
+	if scan, ok := relation.(*plan.Scan); ok {
+		columns := slices.DeleteFunc(slices.Clone(scan.Cols), func(c *plan.Column) bool { return !r.needed[c] })
+		if served := r.improve(plan.Pass(plan.FromOne(scan), columns), false); served != nil {
+			return served
+		}
+	}
+	return relation
 }
 
 func (r *rewriter) inputs(relation plan.Relation, asSet bool) plan.Relation {
@@ -125,6 +166,9 @@ func (r *rewriter) block(b *plan.Block, asSet bool) *plan.Block {
 	for {
 		better := r.improve(b, asSet)
 		if better == nil {
+			better = r.bySet(b)
+		}
+		if better == nil {
 			return r.inputs(b, false).(*plan.Block)
 		}
 		b = better
@@ -144,7 +188,13 @@ func (r *rewriter) improve(original *plan.Block, asSet bool) *plan.Block {
 	}
 	b := r.withoutUnneeded(original)
 	var options []option
-	for i, candidate := range r.candidates {
+	shortlist := r.shortlist(b)
+	for _, i := range shortlist {
+		candidate := r.candidates[i]
+		if len(shortlist) > maxTried && len(options) >= maxMatched && !candidate.Preferred {
+			r.reasons[i] = further(r.reasons[i], notTried)
+			continue
+		}
 		block, reason := r.match(b, candidate, asSet)
 		var catchUp float64
 		if reason == nil && candidate.CatchUp != nil {

@@ -168,7 +168,7 @@ func (g *merger) finish(x measure) plan.Expr {
 			if plan.IsConstant(e) {
 				return e
 			}
-			return g.totals.Output("", g.groupCounts(e))
+			return g.above(g.groupCounts(e))
 		})
 	}
 	merged := make([]plan.Expr, len(x.partial))
@@ -197,11 +197,11 @@ func (g *merger) multiset(value plan.Expr) multiset {
 }
 
 // above returns the column in which the stage with the windows yields e.
-func (s multiset) above(e plan.Expr) plan.Expr {
-	if i := plan.IndexOf(s.totals.Select, e); i >= 0 {
-		return s.totals.Cols[i]
+func (g *merger) above(e plan.Expr) plan.Expr {
+	if i := plan.IndexOf(g.totals.Select, e); i >= 0 {
+		return g.totals.Cols[i]
 	}
-	return s.totals.Output("", e)
+	return g.totals.Output("", e)
 }
 
 func (s multiset) total(partition []plan.Expr, sort ...plan.Order) plan.Expr {

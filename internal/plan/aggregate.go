@@ -18,6 +18,9 @@ type StateKind struct {
 	negatable func(t Type) bool
 }
 
+// Repeated is the state of n rows that all hold one value of type t.
+func (k *StateKind) Repeated(value, n Expr, t Type) Expr { return k.single(value, n, t) }
+
 func plainAggregate(name string) func(Expr, Type) Expr {
 	return func(e Expr, _ Type) Expr { return Agg(name, e) }
 }
@@ -219,7 +222,9 @@ func (env *Env) Recipe(a *Aggregate) (Recipe, bool) {
 		kind := map[string]*StateKind{"arg_min": MinState, "arg_max": MaxState}[function]
 		return one(kind, pair, func(merged []Expr) Expr { return member(merged[0], "val") })
 	case function == "approx_count_distinct":
-		return one(distinctState, arg, func(merged []Expr) Expr { return Fn("finalize", importState(merged[0], function, t)) })
+		return one(distinctState, arg, func(merged []Expr) Expr {
+			return orZero([]Expr{Fn("finalize", importState(merged[0], function, t))})
+		})
 	case function == "approx_quantile" && numeric:
 		_, isFraction := env.fraction(a.Args[1])
 		recipe, ok := one(digestState, arg, func(merged []Expr) Expr { return Fn("finalize", importState(merged[0], function, t, a.Args[1])) })

@@ -73,7 +73,9 @@ func (env *Env) opaque(source *Source, fields []Field) (*Block, error) {
 			return scan
 		}
 		block, _, failed := env.Bind(ref.View)
-		err = errors.Join(err, failed)
+		if err = errors.Join(err, failed); failed == nil && ref.View.collates() {
+			block.Sealed = true
+		}
 		return block
 	})
 	for i, ref := range source.Refs {
@@ -395,6 +397,9 @@ func (s *selection) modifiers(modifiers []syntax.Modifier) {
 			s.giveUp()
 		}
 		first := &Window{Aggregate: Aggregate{Func: "row_number"}, Partition: distinctOn, Sort: s.block.OrderBy}
+		for len(first.Sort) > 1 && IndexOf(distinctOn, first.Sort[0].Expr) >= 0 {
+			first.Sort = first.Sort[1:]
+		}
 		s.block.Qualify = []Expr{Fn(OpEqual, first, &Const{Value{Type: BigInt, Int: 1}})}
 	}
 }

@@ -92,7 +92,7 @@ func (b *binder) call(name string, args []Expr) Expr {
 			if name == "date_part" && slices.Contains([]string{"year", "quarter", "month", "day", "hour", "minute", "epoch"}, unit) {
 				return Fn(unit, args[1])
 			}
-			return Fn(name, Text(unit), args[1])
+			return Fn(name, Text(unit), b.veil(args[1]))
 		}
 	case (name == "json_extract" || name == "json_extract_string") && len(args) == 2:
 		if key, ok := AsText(args[1]); ok && isIdentifier(key) {

@@ -110,7 +110,12 @@ func (b *binder) operator(kind string, args []Expr) Expr {
 
 // clock fixes a clock function at the statement's start.
 func (b *binder) clock(name string, args []Expr) Expr {
-	now := func(t Type) Expr { return &Const{TimeValue(t, b.Now.UnixMicro())} }
+	now := func(t Type) Expr {
+		if b.Zone != "" {
+			return Cast(b.veil(&Const{TimeValue(TimestampTZ, b.Now.UnixMicro())}), t)
+		}
+		return &Const{TimeValue(t, b.Now.UnixMicro())}
+	}
 	switch name {
 	case "now", "current_timestamp", "get_current_timestamp", "transaction_timestamp":
 		return now(TimestampTZ)
@@ -133,6 +138,8 @@ func (b *binder) cast(e *syntax.Expr, sc *scope) Expr {
 		return b.giveUp()
 	case e.Try:
 		return &Call{Op: OpTryCast, Args: []Expr{value}, To: to}
+	case to == Date:
+		value = b.veil(value)
 	}
 	return Cast(value, to)
 }

@@ -37,6 +37,9 @@ func (b *binder) tableRef(ref *syntax.TableRef, sc *scope, siblings []named) joi
 		relation, names = result.block, result.names
 	case ref.Type == "EXPRESSION_LIST":
 		relation, names = b.values(ref.Values, outer)
+	case ref.Type == "TABLE_FUNCTION" && ref.Ordinality == "WITHOUT_ORDINALITY":
+		relation, names = b.series(ref.Function)
+		path = names
 	case ref.Type == "BASE_TABLE" && ref.Table == 0:
 		relation, names = b.cte(ref.Name.Parts[0], sc.ctes)
 		path = ref.Name.Parts
@@ -88,7 +91,7 @@ func (b *binder) table(ref *Ref) (Relation, []string) {
 		return scan, Names(ref.Table.Fields)
 	}
 	block, fields, err := b.Bind(ref.View)
-	if err != nil {
+	if err != nil || ref.View.collates() {
 		b.giveUp()
 	}
 	return block, Names(UniqueNames(fields))
@@ -105,6 +108,18 @@ func (b *binder) values(rows [][]*syntax.Expr, sc *scope) (Relation, []string) {
 		values.Cols = append(values.Cols, &Column{Name: names[i], owner: values})
 	}
 	return values, names
+}
+
+// series binds range() or generate_series() of constants, with which charts fill their gaps.
+func (b *binder) series(call *syntax.Expr) (Relation, []string) {
+	name := syntax.FoldName(strings.Join(call.Name.Parts, "."))
+	args, named := b.arguments(name, call.Arguments, nil, &scope{})
+	if name != "range" && name != "generate_series" || named != nil || slices.ContainsFunc(args, func(e Expr) bool { return !IsConstant(e) }) {
+		b.giveUp()
+	}
+	series := &Values{Rows: [][]Expr{args}, Series: name}
+	series.Cols = []*Column{{Name: name, owner: series}}
+	return series, []string{name}
 }
 
 // cte binds a body anew for each reader that can absorb it, and shares it otherwise.

@@ -19,7 +19,7 @@ func (env *Env) Compare(op string, left, right Expr) Expr {
 	if IsConstant(left) || !IsConstant(right) {
 		return ordered(op, left, right)
 	}
-	if call, ok := AsCall(left, OpCast); ok && isTimestamp(call.To) && isTimestamp(plainType(call.Args[0])) {
+	if call, ok := AsCall(left, OpCast); ok && env.Zone == "" && isTimestamp(call.To) && isTimestamp(plainType(call.Args[0])) {
 		if v, ok := env.coerce(right, call.To); ok {
 			left, right = call.Args[0], &Const{v}
 		}
@@ -28,14 +28,14 @@ func (env *Env) Compare(op string, left, right Expr) Expr {
 	if v, ok := env.coerce(right, t); ok {
 		return Fn(op, left, &Const{v})
 	}
-	if t == Date && mirrored[op] != "" {
-		// The instant is past midnight, so no date equals it.
-		if instant, ok := env.Fold(right); ok && instant.Type.IsTime() {
-			day := &Const{TimeValue(Date, instant.Micros())}
-			if op == OpLess || op == OpLessEqual {
-				return Fn(OpLessEqual, left, day)
+	if (t == Date || t.IsExact()) && mirrored[op] != "" && !env.followsZone(right) {
+		// The constant may lie between two values of the type, as 2.5 does.
+		if v, ok := env.Fold(right); ok {
+			if below, ok := v.justBelow(t); ok && (op == OpLess || op == OpLessEqual) {
+				return Fn(OpLessEqual, left, &Const{below})
+			} else if ok {
+				return Fn(OpGreater, left, &Const{below})
 			}
-			return Fn(OpGreater, left, day)
 		}
 	}
 	return Fn(op, left, right)
@@ -66,7 +66,7 @@ func (env *Env) between(value, low, high Expr) Expr {
 			continue
 		}
 		other := env.TypeOf(limit)
-		if _, untyped := AsText(limit); untyped || t == "" || other != t && (!t.IsTime() || !other.IsTime()) && (!t.IsExact() || !other.IsExact()) {
+		if _, untyped := AsText(limit); untyped || t == "" || other != t && (!t.IsTime() || !other.IsTime() || env.Zone != "") && (!t.IsExact() || !other.IsExact()) {
 			return Fn(OpBetween, value, low, high)
 		}
 	}

@@ -17,6 +17,7 @@ type Engine interface {
 	Parse(ctx context.Context, sql string) ([]byte, error)
 	Describe(ctx context.Context, sql string) ([]Field, error)
 	Strings(ctx context.Context, sql string) ([][]sql.NullString, error)
+	StringsIn(ctx context.Context, zone, sql string) ([][]sql.NullString, error)
 	Exec(ctx context.Context, sql string) error
 }
 
@@ -55,6 +56,8 @@ type Env struct {
 	ctx context.Context
 	// Now is what the statement's clock functions read.
 	Now time.Time
+	// Zone is the statement's time zone, or "" for UTC.
+	Zone string
 }
 
 // Env starts work on a statement.
@@ -167,13 +170,13 @@ func (env *Env) canonicalType(spelling string) Type {
 // Row runs a query of one row that reads no table, and remembers the answer. It
 // returns nil if the query fails.
 func (env *Env) Row(query string) []sql.NullString {
-	if row, ok := env.folded.GetIfPresent(query); ok {
+	if row, ok := env.folded.GetIfPresent(env.Zone + query); ok {
 		return row
 	}
-	rows, err := env.engine.Strings(env.ctx, query)
+	rows, err := env.engine.StringsIn(env.ctx, env.Zone, query)
 	if err != nil || len(rows) != 1 {
 		return nil
 	}
-	env.folded.Set(query, rows[0])
+	env.folded.Set(env.Zone+query, rows[0])
 	return rows[0]
 }

@@ -63,7 +63,7 @@ func (l *Literal) value() (Value, bool) {
 }
 
 func (env *Env) foldTime(call *Call) (Value, bool) {
-	if call.Op == OpCast && call.To.IsTime() {
+	if call.Op == OpCast && call.To.IsTime() && !env.followsZone(call) {
 		if text, ok := AsText(call.Args[0]); ok {
 			return ParseValue(text, call.To)
 		}
@@ -113,7 +113,12 @@ func (env *Env) interval(e Expr) (months, micros int64, ok bool) {
 
 // coerce returns the value that a constant has when compared with type t.
 func (env *Env) coerce(constant Expr, t Type) (Value, bool) {
-	if text, ok := AsText(constant); ok {
+	text, untyped := AsText(constant)
+	if env.Zone != "" && t == TimestampTZ && (untyped || env.TypeOf(constant).IsTime()) {
+		return env.Fold(Cast(constant, t))
+	} else if env.followsZone(constant) {
+		return Value{}, false
+	} else if untyped {
 		return ParseValue(text, t)
 	}
 	if v, ok := env.Fold(constant); ok {

@@ -97,7 +97,7 @@ func macroCalls(body string) []string {
 
 // synonyms maps a function's other names to the one that plans use.
 var synonyms = map[string]string{
-	"datetrunc": "date_trunc", "datepart": "date_part", "lcase": "lower", "ucase": "upper", "substr": "substring",
+	"datetrunc": "date_trunc", "datediff": "date_diff", "datepart": "date_part", "lcase": "lower", "ucase": "upper", "substr": "substring",
 	"len": "length", "ceiling": "ceil", "power": "pow", "**": "pow", "^": "pow", "ifnull": OpCoalesce,
 	"->>": "json_extract_string", "json_extract_path_text": "json_extract_string", "json_extract_path": "json_extract",
 	"mean": "avg", "stddev": "stddev_samp", "variance": "var_samp", "quantile": "quantile_disc", "countif": "count_if",

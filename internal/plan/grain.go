@@ -103,6 +103,8 @@ type Step struct {
 	// Epoch marks a floor that yields the bucket's number since 1970. It goes
 	// through a double, which holds microseconds only for a range of years.
 	Epoch bool
+	// Truncates marks a division that rounds towards 1970, and so is a floor only after it.
+	Truncates bool
 }
 
 // plainFloor looks through the floors that need no constant to be folded.
@@ -124,6 +126,11 @@ func plainFloor(e Expr) (inner Expr, grain Grain, ok bool) {
 // TimeStep recognises a function of a time. The caller must make sure that
 // Inner is one.
 func (env *Env) TimeStep(e Expr) (Step, bool) {
+	step, ok := env.timeStep(e)
+	return step, ok && !env.followsZone(e) && !env.followsZone(step.Inner)
+}
+
+func (env *Env) timeStep(e Expr) (Step, bool) {
 	if inner, grain, ok := plainFloor(e); ok {
 		return Step{Kind: StepFloor, Inner: inner, Grain: grain}, true
 	}
@@ -145,6 +152,10 @@ func (env *Env) TimeStep(e Expr) (Step, bool) {
 		part, _ := AsText(args[0])
 		grain, ok := parts[part]
 		return Step{Kind: StepPart, Inner: args[1], Grain: grain}, ok
+	case call.Op == "//":
+		return env.tickStep(args[0], args[1])
+	case call.Op == "date_diff" && len(args) == 3:
+		return diffStep(args)
 	case call.Op == "strftime":
 		format, _ := AsText(args[1])
 		grain, ok := formatGrain(format)
@@ -213,6 +224,32 @@ func (env *Env) epochStep(e Expr) (Step, bool) {
 		return Step{}, false
 	}
 	return Step{Kind: StepFloor, Inner: epoch.Args[0], Grain: Grain{Width: seconds.Int * Second}, Epoch: true}, true
+}
+
+// tickStep recognises epoch_ms(ts) // n and epoch_us(ts) // n.
+func (env *Env) tickStep(ticks, divisor Expr) (Step, bool) {
+	call, ok := ticks.(*Call)
+	if !ok || call.Op != "epoch_ms" && call.Op != "epoch_us" || len(call.Args) != 1 {
+		return Step{}, false
+	}
+	n, ok := env.Fold(divisor)
+	if !ok || !n.Type.IsInteger() || n.Int <= 0 || n.Int > 1e15 {
+		return Step{}, false
+	}
+	if call.Op == "epoch_ms" {
+		n.Int *= 1000
+	}
+	return Step{Kind: StepPart, Inner: call.Args[0], Grain: Grain{Width: n.Int}, Truncates: true}, true
+}
+
+// diffStep recognises the days, months or years between a time and a constant.
+func diffStep(args []Expr) (Step, bool) {
+	unit, _ := AsText(args[0])
+	inner, fixed := args[1], args[2]
+	if IsConstant(inner) {
+		inner, fixed = fixed, inner
+	}
+	return Step{Kind: StepPart, Inner: inner, Grain: units[unit]}, IsConstant(fixed) && (unit == "day" || unit == "month" || unit == "year")
 }
 
 // formatGrain returns the buckets in which a strftime format gives one text.

@@ -20,7 +20,34 @@ func (env *Env) Normalize(block *Block) *Block {
 		}
 		changed = n.changed
 	}
-	return env.overWindows(&b)
+	return env.overWindows(env.intoQualify(&b))
+}
+
+// intoQualify moves, in place, the conditions on an input's window functions
+// into that input, so that they mean the same whatever the block does next.
+func (env *Env) intoQualify(b *Block) *Block {
+	for i, input := range b.From.Inputs {
+		inner, ok := input.(*Block)
+		if !ok || inner.Group != nil || inner.Distinct || inner.Limit != nil || inner.Offset != nil || !inner.HasWindow() || !movable(inner) {
+			continue
+		}
+		qualified, own := *inner, Among(inner.Cols)
+		n := &normalizer{Env: env}
+		n.absorb(inner)
+		b.Where = slices.DeleteFunc(slices.Clone(b.Where), func(e Expr) bool {
+			if Has[*Subquery](e) || Refers(e, func(c *Column) bool { return !own(c) }) {
+				return false
+			}
+			below := Substitute(n.columns).Apply(e)
+			if !Has[*Window](below) {
+				return false
+			}
+			qualified.Qualify = append(slices.Clip(qualified.Qualify), below)
+			return true
+		})
+		b.From.Inputs = slices.Replace(slices.Clone(b.From.Inputs), i, i+1, Relation(&qualified))
+	}
+	return b
 }
 
 type normalizer struct {
@@ -50,7 +77,8 @@ func (n *normalizer) from(f From, conditions []Expr, padded bool) (From, []Expr)
 	conditions = slices.Clip(conditions)
 	splice := func(inner From, where []Expr) {
 		out.Inputs, out.Joins = append(out.Inputs, inner.Inputs...), append(out.Joins, inner.Joins...)
-		conditions, n.changed = append(conditions, where...), true
+		// The inner conditions go first: they may keep the outer ones from failing.
+		conditions, n.changed = slices.Concat(where, conditions), true
 	}
 	rejected := func(columns []*Column) bool { return RejectsNull(conditions, IsAmong(columns)) }
 	for _, input := range f.Inputs {

@@ -49,6 +49,7 @@ func RejectsNull(conditions []Expr, isNull func(Expr) bool) bool {
 
 // Facts are conditions known to be TRUE.
 type Facts struct {
+	env        *Env
 	conditions []Expr
 	// same maps a column to the one that stands for all that equal it.
 	same map[*Column]Expr
@@ -56,7 +57,7 @@ type Facts struct {
 
 // Know gathers facts from conjuncts.
 func (env *Env) Know(conditions []Expr) *Facts {
-	f := &Facts{conditions: conditions}
+	f := &Facts{env: env, conditions: conditions}
 	leaders := map[*Column]*Column{}
 	leader := func(column *Column) *Column {
 		for leaders[column] != nil {
@@ -135,7 +136,38 @@ const maxCases = 256
 // It may miss a proof, but never finds a false one.
 func (f *Facts) Imply(goal Expr) bool {
 	budget := maxCases
-	return implies(f.conditions, f.Canonical(goal), &budget)
+	goal = f.Canonical(goal)
+	return implies(f.conditions, goal, &budget) || f.holdsForEach(goal)
+}
+
+// maxEvaluated bounds the values on which the engine tries a goal.
+const maxEvaluated = 16
+
+// holdsForEach proves a goal that value sets cannot express, such as a LIKE, by
+// trying it on each of the few values that its one column can have.
+func (f *Facts) holdsForEach(goal Expr) bool {
+	columns := Find[*Column](goal)
+	if len(columns) == 0 || slices.ContainsFunc(columns, func(c *Column) bool { return c != columns[0] }) {
+		return false
+	}
+	for _, fact := range f.conditions {
+		call, ok := fact.(*Call)
+		if !ok || call.Op != OpEqual && call.Op != OpIn || call.Args[0] != columns[0] || len(call.Args) > maxEvaluated {
+			continue
+		}
+		if subject, _, decided := passing(goal); decided && subject == columns[0] {
+			return false
+		}
+		return !slices.ContainsFunc(call.Args[1:], func(arg Expr) bool {
+			value, ok := arg.(*Const)
+			if !ok || value.Type != f.env.TypeOf(columns[0]) || !value.Type.equalMeansSame() {
+				return true
+			}
+			result, ok := f.env.Fold(Substitute(map[*Column]Expr{columns[0]: value}).Apply(goal))
+			return !ok || result != Value{Type: Boolean, Int: 1}
+		})
+	}
+	return false
 }
 
 // ImplyAll returns the first goal that does not follow, or nil.

@@ -69,8 +69,8 @@ type printer struct {
 	aliases int
 	err     error
 
-	anonymous, blankConsts, signing, plain bool
-	filtering, indirect                    bool
+	anonymous, blankConsts, signing, plain, untyped bool
+	filtering, indirect                             bool
 }
 
 func newPrinter(r Relation, options Options) *printer {
@@ -270,6 +270,12 @@ func (p *printer) item(r Relation) {
 	case *CTE:
 		p.write("iceblink_shared_", strconv.Itoa(slices.Index(p.shared, r.Body)+1))
 	case *Values:
+		if r.Series != "" {
+			p.indirect = true
+			p.write(r.Series)
+			p.tuple(r.Rows[0])
+			break
+		}
 		p.write("(VALUES ")
 		p.list(len(r.Rows), ", ", func(i int) { p.tuple(r.Rows[i]) })
 		p.write(")")

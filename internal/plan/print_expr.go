@@ -7,11 +7,24 @@ import (
 
 // ExprSQL returns an expression as a person would write it, with its columns
 // under their own names. It is runnable only if the expression is constant.
-func ExprSQL(e Expr) string {
+func ExprSQL(e Expr) string { return exprText(e, false) }
+
+// Display returns an expression for a message, with its numbers and strings untyped.
+func Display(e Expr) string {
+	text := exprText(e, true)
+	if call, ok := e.(*Call); ok {
+		if _, isInfix := infix[call.Op]; isInfix && len(call.Args) > 1 || negated[call.Op] != "" {
+			return text[1 : len(text)-1]
+		}
+	}
+	return text
+}
+
+func exprText(e Expr, untyped bool) string {
 	probe := &Block{}
 	probe.Output("", e)
 	p := newPrinter(probe, Options{Source: func(scan *Scan, _ []Field, _ Filter) (string, error) { return scan.Table.Name, nil }})
-	p.plain = true
+	p.plain, p.untyped = true, untyped
 	p.expr(e)
 	return p.String()
 }
@@ -75,6 +88,10 @@ const maxParameters = 64
 
 func (p *printer) constant(v Value) {
 	switch {
+	case p.untyped && v.Type == Varchar:
+		p.write(QuoteText(v.Text))
+	case p.untyped && !v.Type.IsTime():
+		p.write(v.String())
 	case p.blankConsts:
 		p.write("CAST(", QuoteText(Value{Type: v.Type}.String()), " AS ", string(v.Type), ")")
 	case p.Parameters && p.filtering && len(p.args) < maxParameters && v.Type != HugeInt:

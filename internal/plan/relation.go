@@ -226,10 +226,12 @@ func Concat(columns []*Column, inputs ...Relation) *SetOp {
 	return &SetOp{Op: UnionAll, Inputs: inputs, Cols: columns}
 }
 
-// Values is a VALUES list.
+// Values is a VALUES list, or a series whose arguments are its one row.
 type Values struct {
 	Rows [][]Expr
 	Cols []*Column
+	// Series is "", range or generate_series.
+	Series string
 }
 
 // CTE reads a body that is computed once for all who share it.

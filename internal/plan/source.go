@@ -36,6 +36,15 @@ func (s *Source) Walk(visit func(*Source)) {
 	}
 }
 
+// collates reports whether the result may carry a collation. Storage would lose
+// it, and with it how a reader of the result compares and groups text.
+func (s *Source) collates() (found bool) {
+	s.Walk(func(s *Source) {
+		found = found || slices.ContainsFunc(s.Tokens, func(t syntax.Token) bool { return t.Is("collate") })
+	})
+	return found
+}
+
 func (s *Source) hasField(name string) bool {
 	return slices.ContainsFunc(s.Refs, func(ref *Ref) bool {
 		return ref.Table != nil && slices.ContainsFunc(ref.Table.Fields, func(f Field) bool { return syntax.SameName(f.Name, name) })
@@ -91,7 +100,8 @@ func (env *Env) overStandIns(source *Source, renames *[]string) (string, error) 
 			return "", fmt.Errorf("in the view %s: %w", strings.Join(use.Path, "."), err)
 		}
 		written := strings.Join(use.Path, ".")
-		name, err := env.standIn(written, UniqueNames(fields))
+		// A mention with an alias has a stand-in of its own, so that its alias is never taken for ours.
+		name, err := env.standIn(fmt.Sprint(written, use.Aliased), UniqueNames(fields))
 		if err != nil {
 			return "", err
 		}

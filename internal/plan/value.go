@@ -39,6 +39,19 @@ func (t Type) IsExact() bool {
 	return ok
 }
 
+// Holds reports whether every value of another type is also one of t.
+func (t Type) Holds(other Type) bool {
+	digits := func(t Type) (whole, fraction int) {
+		if precision, scale, ok := t.Decimal(); ok {
+			return precision - scale, scale
+		}
+		return map[Type]int{TinyInt: 3, SmallInt: 5, Integer: 10, BigInt: 19, HugeInt: 39}[t], 0
+	}
+	whole, fraction := digits(t)
+	otherWhole, otherFraction := digits(other)
+	return t == other || t.IsExact() && other.IsExact() && whole > otherWhole && fraction >= otherFraction
+}
+
 // Micros returns a date or timestamp as microseconds since 1970.
 func (v Value) Micros() int64 {
 	if v.Type == Date {
@@ -188,6 +201,22 @@ func (v Value) As(t Type) (Value, bool) {
 	}
 	limit := t.limit()
 	return Value{Type: t, Int: n}, from == to && -limit <= n && n <= limit
+}
+
+// justBelow returns the greatest date or exact number of type t that is less
+// than v, if v has a finer fraction than t holds.
+func (v Value) justBelow(t Type) (Value, bool) {
+	if t == Date {
+		return TimeValue(Date, v.Micros()), v.Type.IsTime() && v.Micros()%Day != 0
+	}
+	from, exact := v.Type.scale()
+	to, _ := t.scale()
+	if !exact || from <= to || from > 18 {
+		return Value{}, false
+	}
+	unit := int64(math.Pow10(from - to))
+	below := Value{Type: t, Int: floorDiv(v.Int, unit)}
+	return below, v.Int%unit != 0 && -t.limit() <= below.Int && below.Int <= t.limit()
 }
 
 // limit is the largest Int that a value of an exact type may hold. It stays one

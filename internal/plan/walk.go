@@ -292,7 +292,7 @@ func MapRelation(r Relation, input func(Relation) Relation, expr func(Expr) Expr
 		for i, row := range r.Rows {
 			rows[i] = mapAll(row, expr)
 		}
-		return &Values{rows, r.Cols}
+		return &Values{rows, r.Cols, r.Series}
 	case *CTE:
 		return &CTE{input(r.Body), r.Cols}
 	case *Opaque:

@@ -47,6 +47,8 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 			tables = append(tables, scan.Table.ID)
 		}
 	}
+	zone := s.Zone
+	defer s.inUTC()()
 	var usable []*candidate
 	var verdicts []rewrite.Verdict
 	seen := map[*reflections.Reflection]bool{}
@@ -56,7 +58,11 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 				continue
 			}
 			seen[r] = true
-			if c, reason := s.candidate(r, tables, choice); reason == nil {
+			c, reason := s.candidate(r, tables, choice)
+			if reason == nil && zone != "" && s.DependsOnZone(c.bound.Definition) {
+				reason = rewrite.Because(rewrite.OtherZone, "it computes with TIMESTAMPTZ values in UTC, and the session is in %s; query in UTC with AT TIME ZONE", zone)
+			}
+			if reason == nil {
 				usable = append(usable, c)
 			} else {
 				verdicts = append(verdicts, rewrite.Verdict{Reflection: r.Name, Reason: reason})

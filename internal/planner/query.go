@@ -162,7 +162,7 @@ func (q *Query) Run() (*engine.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Engine.Query(s.ctx, engine.Statement{SQL: text})
+	result, err := s.Engine.Query(s.ctx, engine.Statement{SQL: text, TimeZone: s.Zone})
 	if err != nil {
 		return nil, err
 	}

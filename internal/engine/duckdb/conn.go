@@ -12,10 +12,12 @@ import (
 
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 )
 
 const (
 	maxIdleConns       = 64
+	maxIdlePerZone     = 2
 	maxPreparedPerConn = 256
 	interruptInterval  = 2 * time.Millisecond
 )
@@ -37,12 +39,13 @@ const (
 	plain     mode = ""
 	asWritten mode = "SET SESSION enable_optimizer = false"
 	metered   mode = "SET SESSION enable_progress_bar_print = false; SET SESSION enable_progress_bar = true"
+	inZone    mode = "SET SESSION TimeZone = "
 )
 
 // acquire returns a connection that is interrupted when ctx ends. It never
 // waits for another statement, so a caller that holds a result can run more.
 // The most recently used connection goes first: its statements are prepared.
-func (e *Engine) acquire(ctx context.Context, skipOptimizer bool) (*conn, error) {
+func (e *Engine) acquire(ctx context.Context, skipOptimizer bool, zone string) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -51,6 +54,9 @@ func (e *Engine) acquire(ctx context.Context, skipOptimizer bool) (*conn, error)
 		m, meter = asWritten, nil
 	} else if meter != nil {
 		m = metered
+	}
+	if zone != "" {
+		m = inZone + mode(plan.QuoteText(zone)) + "; " + m
 	}
 	c, err := e.takeConn(m)
 	if err != nil {
@@ -109,7 +115,8 @@ func (e *Engine) release(c *conn) {
 		c.meter.Follow(nil)
 	}
 	e.mu.Lock()
-	keep := !e.closed && len(e.idle[c.mode]) < maxIdleConns
+	idle := len(e.idle[c.mode])
+	keep := !e.closed && idle < maxIdleConns && (idle < maxIdlePerZone || !strings.HasPrefix(string(c.mode), string(inZone)))
 	if keep {
 		e.idle[c.mode] = append(e.idle[c.mode], c)
 	}

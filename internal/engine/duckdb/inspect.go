@@ -89,9 +89,14 @@ func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, erro
 // query's values are DuckDB's own text. Those of other statements, which cannot
 // be cast, are Arrow's: nested values are JSON.
 func (e *Engine) Strings(ctx context.Context, statement string) ([][]sql.NullString, error) {
-	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom("COLUMNS(*)::VARCHAR", statement)})
+	return e.StringsIn(ctx, "", statement)
+}
+
+// StringsIn is Strings in a time zone.
+func (e *Engine) StringsIn(ctx context.Context, zone, statement string) ([][]sql.NullString, error) {
+	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom("COLUMNS(*)::VARCHAR", statement), TimeZone: zone})
 	if fault.Is(err, fault.Syntax) {
-		return e.textRows(ctx, engine.Statement{SQL: statement})
+		return e.textRows(ctx, engine.Statement{SQL: statement, TimeZone: zone})
 	}
 	return rows, err
 }

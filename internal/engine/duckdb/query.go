@@ -67,7 +67,7 @@ type stream struct {
 
 // open prepares and binds a statement without running it.
 func (e *Engine) open(ctx context.Context, stmt engine.Statement) (*stream, error) {
-	c, err := e.acquire(ctx, stmt.AsWritten)
+	c, err := e.acquire(ctx, stmt.AsWritten, stmt.TimeZone)
 	if err != nil {
 		return nil, err
 	}

@@ -82,6 +82,9 @@ type TableRef struct {
 
 	Subquery *Subquery `json:"subquery"`
 	Values   [][]*Expr `json:"values"`
+
+	Function   *Expr  `json:"function"`
+	Ordinality string `json:"with_ordinality"`
 }
 
 // Literal is a constant as written.

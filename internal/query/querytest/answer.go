@@ -104,7 +104,7 @@ func (a *Answer) compare(x, y []string) int {
 func compareFloats(x, y string) int {
 	a, _ := strconv.ParseFloat(x, 64)
 	b, _ := strconv.ParseFloat(y, 64)
-	if math.Abs(a-b) <= 1e-9*max(min(math.Abs(a), math.Abs(b)), 1) {
+	if gap := math.Abs(a - b); !math.IsInf(gap, 0) && gap <= 1e-9*max(min(math.Abs(a), math.Abs(b)), 1) {
 		return 0
 	}
 	return cmp.Compare(a, b)

@@ -1,0 +1,21 @@
+CREATE OR REPLACE REFLECTION r AS SELECT channel, store, count(*), sum(price * units) FROM s.sales GROUP BY ALL;
+/*+ served */ select Channel, SUM(UNITS * Price) from S.SALES group by 1;
+/*+ served */ FROM s.sales x SELECT x.store AS k, count() GROUP BY k;
+/*+ served */ SELECT s.sales.store, count(1) FROM s.sales GROUP BY s.sales.store;
+/*+ served */ SELECT k, n FROM (SELECT store, count(*) FROM s.sales GROUP BY 1) t(k, n) ORDER BY ALL;
+/*+ served */ SELECT count(*) FROM (SELECT * FROM s.sales) AS virtual_table WHERE store = '1';
+/*+ served */ SELECT n: count(*), channel FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT DISTINCT ON (store) store, channel, count(*) AS n FROM s.sales GROUP BY ALL ORDER BY store, n, channel;
+/*+ served */ SELECT channel, count(*) FROM s.sales JOIN (SELECT channel AS c__, count(*) AS m FROM s.sales GROUP BY 1 ORDER BY m DESC, 1 LIMIT 2) AS series_limit ON channel = c__ GROUP BY 1;
+/*+ served */ SELECT (SELECT count(*) FROM s.sales AS sales), (SELECT count(*) FROM s.sales x), (SELECT count(*) FROM s.sales);
+/*+ missing_measure */ SELECT channel, sum(price - units) FROM s.sales GROUP BY 1;
+/*+ missing_column */ SELECT count(*) FROM s.sales t(store, id) GROUP BY store;
+/*+ missing_column */ SELECT product AS store, count(*) FROM s.sales GROUP BY product;
+/*+ needs_detail */ SELECT channel FROM s.sales;
+
+-- A view serves and is served like the query that it stands for.
+CREATE VIEW s.web AS SELECT store AS shop, price, units FROM s.sales WHERE channel = 'web';
+/*+ served */ SELECT shop, sum(price * units) FROM s.web GROUP BY 1;
+CREATE OR REPLACE REFLECTION r AS SELECT shop, sum(price) FROM s.web GROUP BY 1;
+/*+ served */ SELECT sum(price) FROM s.sales WHERE channel = 'web' AND store > 0;
+/*+ narrower_filter */ SELECT sum(price) FROM s.sales WHERE channel = 'Web';
