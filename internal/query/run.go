@@ -113,9 +113,6 @@ func (s *Service) start(e *execution) (*engine.Result, error) {
 // parse reads a statement, and refuses one that the caller may not run. The
 // command is nil for a query.
 func parse(ctx context.Context, request Request) (*syntax.Text, command, error) {
-	if request.TimeZone != "" {
-		return nil, nil, fault.Errorf(fault.Unsupported, "queries run in UTC; write AT TIME ZONE")
-	}
 	text, err := syntax.Lex(request.SQL)
 	if err != nil {
 		return nil, nil, err
@@ -132,6 +129,12 @@ func parse(ctx context.Context, request Request) (*syntax.Text, command, error) 
 	command, err := parseCommand(text)
 	if err == nil && !onlyReads(command) {
 		err = RequireAdmin(ctx)
+	}
+	switch command.(type) {
+	case createTable, insert, deleteRows:
+		if err == nil && !planner.IsUTC(request.TimeZone) {
+			err = fault.Errorf(fault.Unsupported, "statements that change a table run only in UTC; leave the time zone unset and write AT TIME ZONE")
+		}
 	}
 	return text, command, err
 }
@@ -188,7 +191,13 @@ func resolveQuery(session *planner.Session, text *syntax.Text, request Request) 
 		return nil, choice, err
 	}
 	choice.None = choice.None || request.NoReflections
+	if err := session.SetTimeZone(request.TimeZone); err != nil {
+		return nil, choice, err
+	}
 	if text, err = withFrom(text); err != nil {
+		return nil, choice, err
+	}
+	if text, err = withPivotValues(session, text, choice); err != nil {
 		return nil, choice, err
 	}
 	source, err := session.Resolve(text)

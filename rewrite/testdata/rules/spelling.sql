@@ -19,3 +19,11 @@ CREATE VIEW s.web AS SELECT store AS shop, price, units FROM s.sales WHERE chann
 CREATE OR REPLACE REFLECTION r AS SELECT shop, sum(price) FROM s.web GROUP BY 1;
 /*+ served */ SELECT sum(price) FROM s.sales WHERE channel = 'web' AND store > 0;
 /*+ narrower_filter */ SELECT sum(price) FROM s.sales WHERE channel = 'Web';
+
+-- PIVOT takes its columns from the data.
+CREATE OR REPLACE REFLECTION r AS SELECT channel, store, sum(units) FROM s.sales GROUP BY ALL;
+/*+ kept_as_text */ PIVOT s.sales ON store USING sum(units) GROUP BY channel;
+/*+ kept_as_text */ FROM (PIVOT s.sales ON store + 1, gift IN (true) USING count(*) AS n, max(id) GROUP BY product) ORDER BY ALL;
+/*+ served */ WITH a AS (SELECT store, channel, sum(units) AS n FROM s.sales GROUP BY ALL), b AS (PIVOT a ON store USING sum(n)) FROM b;
+/*+ served */ WITH a AS (SELECT store, channel, sum(units) AS n FROM s.sales GROUP BY ALL) PIVOT (FROM a WHERE store > 0) ON channel USING sum(n);
+/*+ kept_as_text */ FROM s.sales PIVOT (sum(units) FOR store IN (0, 1) GROUP BY channel);
