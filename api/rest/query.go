@@ -15,6 +15,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/store"
 )
 
 // maxQueryBytes leaves room for the longest statement with its JSON escapes.
@@ -52,6 +53,28 @@ func (a *API) queryOperations(r *routes) {
 	op := r.stream(spec{readers, "POST /query", "query", "Run a statement"}, a.query)
 	op.RequestBody = &huma.RequestBody{Required: true, Content: jsonContent[queryRequest](r)}
 	describeRows(r, op)
+
+	op = r.stream(spec{readers, "POST /explain", "explain", "Say how a query would run, without running it"}, a.explain)
+	op.RequestBody = &huma.RequestBody{Required: true, Content: jsonContent[queryRequest](r)}
+	op.Responses["200"].Content = jsonContent[explanation](r)
+}
+
+type explanation struct {
+	Columns     []column `json:"columns"`
+	Reflections []string `json:"reflections" doc:"Those that would answer."`
+	store.Profile
+}
+
+func (a *API) explain(w http.ResponseWriter, r *http.Request) error {
+	request, err := readQuery(w, r)
+	if err != nil {
+		return err
+	}
+	e, err := a.Queries.Explain(r.Context(), request)
+	if err == nil {
+		writeJSON(w, http.StatusOK, jsonType, explanation{columnsOf(e.Fields), e.Reflections, *e.Profile})
+	}
+	return err
 }
 
 // query is the hot path, so it reads and writes JSON without huma's reflection.

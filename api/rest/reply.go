@@ -132,7 +132,7 @@ func encode(f format, response *query.Response, start time.Time) error {
 // describeInHeader says what a JSON reply has in its body.
 func (r *reply) describeInHeader(response *query.Response) {
 	r.header = http.Header{"Iceblink-Query-Id": {response.ID}, "Iceblink-Acceleration": {asciiJSON(acceleration{
-		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: float64(response.Staleness.Microseconds()) / 1000,
+		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: millis(response.Staleness),
 	})}}
 }
 

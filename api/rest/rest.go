@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -22,6 +23,8 @@ type API struct {
 	Loader  *load.Loader
 	Guard   *auth.Guard
 	Log     *slog.Logger
+	// FlightURL is where Flight SQL is served, if anywhere.
+	FlightURL string
 	// Stopping, if set, ends the streams that would otherwise never end.
 	Stopping context.Context
 }
@@ -132,6 +135,8 @@ func writeJSON(w http.ResponseWriter, status int, contentType string, body any) 
 	w.WriteHeader(status)
 	_ = encodeJSON(w, body) // A client that is gone cannot be told.
 }
+
+func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func invalid(format string, args ...any) error {
 	return fault.Errorf(fault.InvalidInput, format, args...)

@@ -21,6 +21,11 @@ const prefix = "/api/v1"
 // operations lists what registers the routes under prefix.
 func (a *API) operations() []func(*routes) {
 	return []func(*routes){
+		a.statusOperations,
+		a.tokenOperations,
+		a.catalogOperations,
+		a.reflectionOperations,
+		a.historyOperations,
 		a.queryOperations,
 		a.loadOperations,
 		a.changeOperations,

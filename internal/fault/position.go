@@ -40,3 +40,21 @@ func PositionOf(err error) *Position {
 	}
 	return nil
 }
+
+type within struct {
+	error
+	text   string
+	offset int
+}
+
+func (w within) Unwrap() error { return w.error }
+
+// Within says that err is at a byte offset of some text, which may be only a
+// part of the statement that its user sent.
+func Within(err error, text string, offset int) error { return within{err, text, offset} }
+
+// OffsetOf returns what Within recorded.
+func OffsetOf(err error) (text string, offset int, ok bool) {
+	w, ok := errors.AsType[within](err)
+	return w.text, w.offset, ok
+}

@@ -77,7 +77,7 @@ func (s *Service) heartbeat(ctx context.Context, name, id string) follow.Event {
 	defer session.Close()
 	var state scheduler.State
 	if r, err := session.Set.Reflection(name); err == nil {
-		state = s.Scheduler.StateOf(session, r)
+		state = s.stateOf(session, r)
 	}
 	data, _ := json.Marshal(heartbeat{state.Status, state.Cause, state.Lag.Seconds(), state.Failure, state.Next.UTC()}) // Its types cannot fail.
 	return follow.Event{ID: id, Kind: "heartbeat", Data: data}

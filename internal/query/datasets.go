@@ -103,6 +103,17 @@ func datasets(session *planner.Session) ([]Dataset, error) {
 			all = append(all, Dataset{Name: name})
 		}
 	}
+	return append(all, views(session)...), nil
+}
+
+// Views lists the views that the caller may read.
+func (s *Service) Views(ctx context.Context) []Dataset {
+	session := s.Session(ctx, PrincipalOf(ctx).MaxStaleness)
+	defer session.Close()
+	return views(session)
+}
+
+func views(session *planner.Session) (all []Dataset) {
 	for _, view := range session.Set.Views() {
 		// The query of a view that a limited token cannot read may name anything.
 		if session.Scope != nil {
@@ -112,7 +123,20 @@ func datasets(session *planner.Session) ([]Dataset, error) {
 		}
 		all = append(all, Dataset{reflections.NameOf(view.Name), &view})
 	}
-	return all, nil
+	return all
+}
+
+// SQLName spells a name as briefly as SQL can read it.
+func (s *Service) SQLName(name catalog.Name) string {
+	parts, catalogs := name.Parts(), s.Lake.Catalogs()
+	mistakable := len(name.Namespace) > 1 && slices.ContainsFunc(catalogs, func(c string) bool { return strings.EqualFold(c, name.Namespace[0]) })
+	if name.Catalog == catalogs[0] && !mistakable {
+		parts = parts[1:]
+	}
+	for i, part := range parts {
+		parts[i] = s.Engine.Identifier(part)
+	}
+	return strings.Join(parts, ".")
 }
 
 func (d Dataset) fields(session *planner.Session) ([]plan.Field, error) {

@@ -60,9 +60,7 @@ func (all *executions) list() []*execution {
 // begin gives a statement its id, and a turn or a place in the queue.
 func (s *Service) begin(ctx context.Context, request Request) (*execution, error) {
 	e := &execution{principal: PrincipalOf(ctx), request: request, sql: request.SQL}
-	if request.MaxStaleness == 0 && !request.Fresh {
-		e.request.MaxStaleness = e.principal.MaxStaleness
-	}
+	e.request.MaxStaleness = e.principal.staleness(request)
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
 	s.running.mu.Lock()
 	e.started = time.Now()

@@ -74,7 +74,8 @@ type alterReflection struct {
 	name string
 	// settings is nil for ENABLE and DISABLE.
 	settings map[string]string
-	disable  bool
+	// clear drops the settings that are not given.
+	disable, clear bool
 }
 
 func (c alterReflection) run(ctx context.Context, s *Service, _ Request) (*planner.Virtual, error) {
@@ -88,7 +89,9 @@ func (c alterReflection) run(ctx context.Context, s *Service, _ Request) (*plann
 	if c.settings != nil {
 		edit = func(d *reflections.Definition) {
 			settings := map[string]string{}
-			maps.Copy(settings, d.Settings)
+			if !c.clear {
+				maps.Copy(settings, d.Settings)
+			}
 			maps.Copy(settings, c.settings)
 			d.Settings = settings
 		}

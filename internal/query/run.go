@@ -51,10 +51,12 @@ type Response struct {
 	Notice string
 
 	delivery *delivery
+	// more is set on a page that is not the last.
+	more bool
 }
 
 // Truncated reports, once the result has ended, whether MaxRows left rows out.
-func (r *Response) Truncated() bool { return r.delivery != nil && r.delivery.truncated }
+func (r *Response) Truncated() bool { return r.more || r.delivery != nil && r.delivery.truncated }
 
 // Run starts a statement. It holds one of the server's turns until its result
 // is closed, and stops when ctx ends.
@@ -71,7 +73,7 @@ func (s *Service) proceed(e *execution) (response *Response, err error) {
 	err = errPanicked
 	defer func() {
 		if err != nil {
-			err = s.finish(e, err)
+			err = s.finish(e, locate(err, e.request.SQL))
 		}
 	}()
 	result, err := s.start(e)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,6 +20,9 @@ import (
 	"github.com/iceblink/iceblink/refresh"
 	"github.com/iceblink/iceblink/scheduler"
 )
+
+// ScratchDir, in the data directory, holds what no restart needs.
+const ScratchDir = "iceblink-scratch"
 
 // Config wires a Service.
 type Config struct {
@@ -51,9 +55,12 @@ type Service struct {
 	running  executions
 	history  history
 	results  *resultCache
+	spool    spool
 	idPrefix string
 	// viewChanges orders changes to views and to the names that they may not share.
 	viewChanges sync.Mutex
+	// editing holds the keys of the reflections that an Edit is changing.
+	editing sync.Map
 
 	background context.Context
 	stop       context.CancelFunc
@@ -65,6 +72,7 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	log := cmp.Or(cfg.Log, slog.Default())
 	s := &Service{purger: refresh.NewPurger(log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
+	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
 	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
 	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
 		return nil, err

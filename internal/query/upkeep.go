@@ -31,7 +31,7 @@ func timeOrNull(t time.Time) any {
 func (s *Service) reflectionsTable(session *planner.Session) (*planner.Virtual, error) {
 	var rows [][]any
 	for _, r := range session.Set.Reflections() {
-		state := s.Scheduler.StateOf(session, r)
+		state := s.stateOf(session, r)
 		var refreshed, failingSince, stage, progress any
 		failures := 0
 		if r.Version != nil {

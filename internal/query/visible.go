@@ -7,6 +7,7 @@ import (
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/refresh"
+	"github.com/iceblink/iceblink/scheduler"
 )
 
 // visibleSettings keeps from a limited token the table that a reflection is published as.
@@ -17,6 +18,24 @@ func visibleSettings(session *planner.Session, r *reflections.Reflection) map[st
 	}
 	return settings
 }
+
+// stateOf keeps from a limited token why a refresh failed or waits, since that
+// may name any table or reflection.
+func (s *Service) stateOf(session *planner.Session, r *reflections.Reflection) scheduler.State {
+	state := s.Scheduler.StateOf(session, r)
+	if session.Scope == nil {
+		return state
+	}
+	if state.Waiting = ""; state.Failure != nil {
+		failure := *state.Failure
+		if failure.Cause, state.Failure = hiddenFailure, &failure; state.Status == scheduler.Failing {
+			state.Cause = hiddenFailure
+		}
+	}
+	return state
+}
+
+const hiddenFailure = "the refresh failed"
 
 // refreshes lists the refreshes that a session may know of, the oldest first.
 // A reason or an error may name any table or reflection, so a limited token
@@ -35,7 +54,7 @@ func (s *Service) refreshes(session *planner.Session) ([]refresh.Record, error) 
 			continue
 		}
 		if record.Reason = ""; record.Error != "" {
-			record.Error = "the refresh failed"
+			record.Error = hiddenFailure
 		}
 		visible = append(visible, record)
 	}

@@ -110,7 +110,7 @@ func (s *Server) claimDataDir() (err error) {
 
 func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 	// What is here is left over from a server that was killed.
-	scratch := filepath.Join(s.cfg.DataDir, "iceblink-scratch")
+	scratch := filepath.Join(s.cfg.DataDir, query.ScratchDir)
 	uploads := filepath.Join(scratch, "uploads")
 	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(uploads, 0o700)); err != nil {
 		return nil, fmt.Errorf("reset the scratch directory: %w", err)

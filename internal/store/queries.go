@@ -81,10 +81,10 @@ type Profiled struct {
 
 // QueryFilter selects statements. The zero filter selects them all.
 type QueryFilter struct {
-	ID, TokenID   string
-	Kind          QueryKind
-	State         QueryState
-	Since, Before time.Time
+	ID, TokenID, User string
+	Kind              QueryKind
+	State             QueryState
+	Since, Before     time.Time
 	// Search is text that the statement holds, in any case.
 	Search     string
 	Reflection string
@@ -98,7 +98,7 @@ type QueryFilter struct {
 // Matches reports whether the filter selects a statement that is not stored yet.
 func (f QueryFilter) Matches(q Query) bool {
 	return (f.ID == "" || f.ID == q.ID) && (f.TokenID == "" || f.TokenID == q.TokenID) &&
-		(f.Kind == "" || f.Kind == q.Kind) && (f.State == "" || f.State == q.State) &&
+		(f.User == "" || f.User == q.User) && (f.Kind == "" || f.Kind == q.Kind) && (f.State == "" || f.State == q.State) &&
 		!q.Started.Before(f.Since) && (f.Before.IsZero() || q.Started.Before(f.Before)) &&
 		strings.Contains(strings.ToLower(q.SQL), strings.ToLower(f.Search)) &&
 		(f.Reflection == "" || slices.Contains(q.Reflections, f.Reflection)) &&
@@ -118,6 +118,7 @@ func (f QueryFilter) clauses() (text string, args []any) {
 	holding := func(text string) string { return "%" + likeEscapes.Replace(Storable(text)) + "%" }
 	where(f.ID != "", "id = ?", Storable(f.ID))
 	where(f.TokenID != "", "token_id = ?", f.TokenID)
+	where(f.User != "", "user_name = ?", Storable(f.User))
 	where(f.Kind != "", "kind = ?", string(f.Kind))
 	where(f.State != "", "state = ?", string(f.State))
 	where(!f.Since.IsZero(), "started >= ?", f.Since.UnixMicro())
@@ -150,7 +151,7 @@ func Storable(text string) string {
 // AddQueries records finished statements, and counts the queries among them as activity.
 func (s *Store) AddQueries(ctx context.Context, batch []Profiled) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		insert, err := tx.PrepareContext(ctx, "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+		insert, err := tx.PrepareContext(ctx, "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
 		if err != nil {
 			return err
 		}
@@ -163,7 +164,7 @@ func (s *Store) AddQueries(ctx context.Context, batch []Profiled) error {
 			record, err1 := json.Marshal(q.Query)
 			profile, err2 := json.Marshal(q.Profile)
 			_, err := insert.ExecContext(unwatched, q.ID, q.Started.UnixMicro(), q.TokenID, string(q.Kind), string(q.State), q.ElapsedMS,
-				nameList(q.Reflections...), statement, string(record), string(profile))
+				nameList(q.Reflections...), statement, string(record), string(profile), q.User)
 			if err := errors.Join(err1, err2, err); err != nil {
 				return err
 			}
