@@ -28,6 +28,7 @@ func (a *API) operations() []func(*routes) {
 		a.historyOperations,
 		a.queryOperations,
 		a.loadOperations,
+		a.applyOperations,
 		a.changeOperations,
 		a.metricsOperations,
 		a.advisorOperations,

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io/fs"
 	"net"
@@ -16,15 +18,19 @@ import (
 	"github.com/iceblink/iceblink/internal/server"
 )
 
-const urlEnv = "ICEBLINK_URL"
+const (
+	urlEnv = "ICEBLINK_URL"
+	caEnv  = "ICEBLINK_CA_CERT"
+)
 
 // clientFlags say how to reach a server.
-type clientFlags struct{ url, data string }
+type clientFlags struct{ url, data, ca string }
 
 func (f *clientFlags) register(cmd *cobra.Command) {
 	defaults := server.DefaultConfig()
 	cmd.Flags().StringVar(&f.url, "url", "", "the server's `URL` (default $"+urlEnv+", or http://"+defaults.HTTP+")")
 	cmd.Flags().StringVar(&f.data, "data", defaults.DataDir, "the server's data `directory`, for its token when $"+auth.TokenEnv+" is not set")
+	cmd.Flags().StringVar(&f.ca, "ca-cert", "", "a PEM `file` of the certificates to trust (default $"+caEnv+", or the system's)")
 }
 
 func (f *clientFlags) connect(cmd *cobra.Command) (*client.Client, error) {
@@ -46,5 +52,22 @@ func (f *clientFlags) connect(cmd *cobra.Command) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(address, token), nil
+	trust, err := readTrust(cmp.Or(f.ca, os.Getenv(caEnv)))
+	return client.NewTLS(address, token, trust), err
+}
+
+// readTrust returns nil, for the system's certificates, if no file is named.
+func readTrust(path string) (*tls.Config, error) {
+	if path == "" {
+		return nil, nil
+	}
+	certificates, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	trust := &tls.Config{RootCAs: x509.NewCertPool()}
+	if !trust.RootCAs.AppendCertsFromPEM(certificates) {
+		return nil, fault.Errorf(fault.InvalidInput, "%s holds no certificate in PEM form", path)
+	}
+	return trust, nil
 }

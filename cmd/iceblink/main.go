@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/version"
 )
 
 // Exit codes.
@@ -19,6 +19,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitUnavailable = 3
+	exitDenied      = 4
 	exitInterrupted = 130
 )
 
@@ -28,15 +29,14 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:           "iceblink",
 		Short:         "Fast, current answers from Apache Iceberg tables",
+		Version:       version.Number(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
-	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
 	}
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.AddCommand(serveCommand(), demoCommand(), sqlCommand(), loadCommand(), benchCommand())
+	root.AddCommand(reflectionsCommand(), applyCommand(), tokensCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -53,10 +53,17 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitUsage
 	case fault.Is(err, fault.Cancelled):
 		return exitInterrupted
-	case fault.Is(err, fault.Unavailable):
+	case fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Overloaded):
 		return exitUnavailable
+	case fault.Is(err, fault.Unauthenticated) || fault.Is(err, fault.Forbidden):
+		return exitDenied
 	}
 	return exitFailed
+}
+
+// completeFlag has the shell offer a flag's values.
+func completeFlag(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // interruptible returns a context that the first signal ends. A second signal

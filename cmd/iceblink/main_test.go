@@ -102,9 +102,10 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		{"demo --dataset nothing", exitFailed, "nothing"},
 		{"demo --scale -1", exitFailed, "scale"},
 		{"serve --config absent.yaml", exitFailed, "absent.yaml"},
-		{"sql --format xml 1", exitFailed, "xml"},
+		{"reflections lst", exitUsage, "lst"},
+		{"sql --format xml 1", exitUsage, "xml"},
 		{"sql --url localhost:1 1", exitFailed, "not a URL"},
-		{"sql 1", exitFailed, filepath.Join("iceblink-data", "token")},
+		{"sql 1", exitDenied, filepath.Join("iceblink-data", "token")},
 	} {
 		got := iceblink(t, "", strings.Fields(c.args)...)
 		assert.Equal(t, c.code, got.code, c.args)

@@ -9,9 +9,11 @@ import (
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
+	"github.com/spf13/cobra"
 
 	"github.com/iceblink/iceblink/internal/arrowjson"
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/fault"
 )
 
 // printer writes one result as its rows arrive. Errors in writing stick to its
@@ -21,7 +23,37 @@ type printer interface {
 	end(columns []client.Column) error
 }
 
-var printers = map[string]func(io.Writer) printer{
+// outputFormat is a flag that names one of the printers.
+type outputFormat string
+
+func (f *outputFormat) String() string { return string(*f) }
+func (f *outputFormat) Type() string   { return "name" }
+
+func (f *outputFormat) Set(name string) error {
+	format := outputFormat(strings.ToLower(name))
+	if printers[format] == nil {
+		return fault.Errorf(fault.InvalidInput, "the format is table, csv or json, not %q", name)
+	}
+	*f = format
+	return nil
+}
+
+func (f *outputFormat) register(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "format", "table, csv, or json (an object on each line)")
+	completeFlag(cmd, "format", "table", "csv", "json")
+}
+
+func printRows(s *session, columns []client.Column, rows [][]client.Cell) error {
+	printer := printers[s.format](s.out)
+	for _, row := range rows {
+		if err := printer.row(columns, row); err != nil {
+			return err
+		}
+	}
+	return printer.end(columns)
+}
+
+var printers = map[outputFormat]func(io.Writer) printer{
 	"table": func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
 	"csv":   func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
 	"json":  func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },

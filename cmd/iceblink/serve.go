@@ -19,6 +19,8 @@ import (
 type serverFlags struct {
 	config, data, http, flight string
 	relocate                   []string
+	tls                        server.TLS
+	insecure                   bool
 }
 
 func (f *serverFlags) register(cmd *cobra.Command) {
@@ -26,7 +28,10 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.config, "config", "", "a YAML `file` of settings and catalogs")
 	flags.StringVar(&f.data, "data", defaults.DataDir, "the `directory` for state, the embedded catalog and its warehouse")
 	flags.StringVar(&f.http, "http", defaults.HTTP, "the `address` of the REST API")
-	flags.StringVar(&f.flight, "flight", defaults.Flight, "an `address` reserved for Arrow Flight SQL; nothing listens on it")
+	flags.StringVar(&f.flight, "flight", "", "the `address` of Arrow Flight SQL, or off (default "+server.DefaultFlight+" if that is free)")
+	flags.StringVar(&f.tls.Cert, "tls-cert", "", "serve both with the certificate chain in this PEM `file`")
+	flags.StringVar(&f.tls.Key, "tls-key", "", "the PEM `file` of the certificate's key")
+	flags.BoolVar(&f.insecure, "insecure", false, "allow addresses beyond loopback without TLS")
 	flags.StringArrayVar(&f.relocate, "relocate", nil, "read locations that start with OLD from NEW (`OLD=NEW`; repeats)")
 }
 
@@ -37,10 +42,15 @@ func (f *serverFlags) resolve(cmd *cobra.Command) (cfg server.Config, err error)
 			return cfg, err
 		}
 	}
-	for name, setting := range map[string]*string{"data": &cfg.DataDir, "http": &cfg.HTTP, "flight": &cfg.Flight} {
+	for name, setting := range map[string]*string{
+		"data": &cfg.DataDir, "http": &cfg.HTTP, "flight": &cfg.Flight, "tls-cert": &cfg.TLS.Cert, "tls-key": &cfg.TLS.Key,
+	} {
 		if flag := cmd.Flag(name); flag.Changed {
 			*setting = flag.Value.String()
 		}
+	}
+	if cmd.Flag("insecure").Changed {
+		cfg.Insecure = f.insecure
 	}
 	cfg.Lake.Relocate = append(f.relocate, cfg.Lake.Relocate...)
 	return cfg, nil
@@ -67,7 +77,11 @@ func announce(cmd *cobra.Command, cfg server.Config, s *server.Server) {
 	if os.Getenv(auth.TokenEnv) != "" {
 		token = "$" + auth.TokenEnv
 	}
-	say(cmd.OutOrStdout(), "Serving on %s, with the token in %s. Ctrl-C stops it.", s.URL(), token)
+	addresses := s.URL()
+	if s.FlightURL() != "" {
+		addresses += " and " + s.FlightURL() + " (Flight SQL)"
+	}
+	say(cmd.OutOrStdout(), "Serving on %s, with the token in %s. Ctrl-C stops it.", addresses, token)
 }
 
 func serveCommand() *cobra.Command {
@@ -128,6 +142,7 @@ func demoCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVar(&dataset, "dataset", "security", "security, tpch or tpcds")
+	completeFlag(cmd, "dataset", "security", "tpch", "tpcds")
 	cmd.Flags().Float64Var(&scale, "scale", 0, "for security, units of 5 million sign-ins (default 1); otherwise the scale factor (default 0.1)")
 	return cmd
 }

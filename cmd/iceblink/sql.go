@@ -19,44 +19,54 @@ import (
 type session struct {
 	client      *client.Client
 	request     client.Request
-	format      string
+	format      outputFormat
 	out, status io.Writer
 }
 
-func sqlCommand() *cobra.Command {
+// withSession gives a command the flags that reach a server, and runs it connected.
+func withSession(cmd *cobra.Command, run func(ctx context.Context, s *session, args []string) error) (*cobra.Command, *session) {
 	var flags clientFlags
-	s := &session{}
-	cmd := &cobra.Command{
-		Use:   "sql [STATEMENT]",
-		Short: "Run SQL: the argument, or else standard input, or else a shell",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if printers[s.format] == nil {
-				return fault.Errorf(fault.InvalidInput, "unknown format %q: use table, csv or json", s.format)
-			}
-			if s.client, err = flags.connect(cmd); err != nil {
-				return err
-			}
-			defer s.client.Close()
-			s.out, s.status = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			if len(args) == 1 {
-				return s.script(cmd.Context(), args[0])
-			}
-			if file, ok := terminal(cmd.InOrStdin()); ok {
-				return s.shell(cmd.Context(), file)
-			}
-			script, err := io.ReadAll(cmd.InOrStdin())
-			if err != nil {
-				return fmt.Errorf("read standard input: %w", err)
-			}
-			return s.script(cmd.Context(), strings.TrimPrefix(string(script), "\ufeff"))
-		},
-	}
+	s := &session{format: "table"}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&s.format, "format", "table", "table, csv, or json (an object on each line)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if s.client, err = flags.connect(cmd); err != nil {
+			return err
+		}
+		defer s.client.Close()
+		s.out, s.status = cmd.OutOrStdout(), cmd.ErrOrStderr()
+		return run(cmd.Context(), s, args)
+	}
+	return cmd, s
+}
+
+func sqlCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "sql [STATEMENT]",
+		Short:             "Run SQL: the argument, or else standard input, or else a shell",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	_, s := withSession(cmd, func(ctx context.Context, s *session, args []string) error {
+		if len(args) == 1 {
+			return s.script(ctx, args[0])
+		}
+		_, typed := terminal(cmd.InOrStdin())
+		if _, shown := terminal(s.out); typed && shown {
+			return s.shell(ctx)
+		} else if typed {
+			say(s.status, "Type the statements, and then Ctrl-D.")
+		}
+		script, err := client.ReadScript(cmd.InOrStdin(), "standard input")
+		if err != nil {
+			return err
+		}
+		return s.script(ctx, script)
+	})
+	s.format.register(cmd)
 	cmd.Flags().BoolVar(&s.request.NoReflections, "no-reflections", false, "read only the base tables")
 	cmd.Flags().BoolVar(&s.request.NoCache, "no-cache", false, "bypass the result cache")
 	cmd.Flags().StringVar(&s.request.MaxStaleness, "max-staleness", "", "accept answers of this `age`, such as 30s")
+	cmd.Flags().StringVar(&s.request.TimeZone, "time-zone", "", "the `zone` that queries run in, such as Europe/Paris (default UTC)")
 	return cmd
 }
 
@@ -75,7 +85,7 @@ func (s *session) script(ctx context.Context, script string) error {
 		return err
 	}
 	for i, statement := range statements {
-		err := s.statement(ctx, statement)
+		reply, rows, err := s.print(ctx, statement)
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return fault.Errorf(fault.Cancelled, "interrupted")
@@ -84,30 +94,29 @@ func (s *session) script(ctx context.Context, script string) error {
 		case err != nil:
 			return err
 		}
+		say(s.status, "%s", summary(reply, rows))
 	}
 	return nil
 }
 
-func (s *session) statement(ctx context.Context, sql string) error {
-	s.request.SQL = sql
-	body, err := s.client.Send(ctx, s.request)
+// print runs a statement, and writes its rows as they come.
+func (s *session) print(ctx context.Context, sql string, params ...any) (_ *client.Reply, rows int, err error) {
+	request := s.request
+	request.SQL, request.Params = sql, params
+	body, err := s.client.Send(ctx, request)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
 	defer body.Close()
-	printer, rows := printers[s.format](s.out), 0
+	printer := printers[s.format](s.out)
 	reply, err := client.Decode(body, func(reply *client.Reply, row []client.Cell) error {
 		rows++
 		return printer.row(reply.Columns, row)
 	})
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	if err := printer.end(reply.Columns); err != nil {
-		return err
-	}
-	say(s.status, "%s", summary(reply, rows))
-	return nil
+	return reply, rows, printer.end(reply.Columns)
 }
 
 func summary(reply *client.Reply, rows int) string {
@@ -121,6 +130,9 @@ func summary(reply *client.Reply, rows int) string {
 	}
 	if how.StalenessMS > 0 {
 		text += fmt.Sprintf(", up to %.1f s old", how.StalenessMS/1000)
+	}
+	if reply.Notice != "" {
+		text += "\n" + printableLines(reply.Notice)
 	}
 	return text
 }

@@ -1,7 +1,9 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,9 +22,12 @@ type Client struct {
 }
 
 // New returns a client of the server at baseURL.
-func New(baseURL, token string) *Client {
+func New(baseURL, token string) *Client { return NewTLS(baseURL, token, nil) }
+
+// NewTLS is New with its own idea of whom to trust.
+func NewTLS(baseURL, token string, trust *tls.Config) *Client {
 	return &Client{url: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, MaxIdleConnsPerHost: 64},
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, MaxIdleConnsPerHost: 64, TLSClientConfig: trust},
 		// A redirected POST would lose its body, or take the token elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -31,10 +36,37 @@ func New(baseURL, token string) *Client {
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// post returns the body of a successful reply. The server's errors keep their
-// fault codes.
+// Call sends input, unless it is nil, as JSON to a path under /api/v1, and reads
+// the reply into output, unless that is nil.
+func (c *Client) Call(ctx context.Context, method, path string, input, output any) (err error) {
+	var encoded []byte
+	if input != nil {
+		if encoded, err = json.Marshal(input); err != nil {
+			return fmt.Errorf("encode the request: %w", err)
+		}
+	}
+	body, err := c.do(ctx, method, "/api/v1"+path, "application/json", bytes.NewReader(encoded))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if output == nil {
+		return nil
+	}
+	if err := json.NewDecoder(body).Decode(output); err != nil {
+		return fault.Errorf(fault.Unavailable, "read the reply: %w", err)
+	}
+	return nil
+}
+
 func (c *Client) post(ctx context.Context, path, contentType string, body io.Reader) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+path, body)
+	return c.do(ctx, http.MethodPost, path, contentType, body)
+}
+
+// do returns the body of a successful reply. The server's errors keep their
+// fault codes.
+func (c *Client) do(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
 	if err != nil {
 		return nil, fault.Errorf(fault.InvalidInput, "the server's URL: %w", err)
 	}
@@ -50,7 +82,7 @@ func (c *Client) post(ctx context.Context, path, contentType string, body io.Rea
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
 	}
 	defer response.Body.Close()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/iceblink/iceblink/internal/fault"
 )
@@ -18,6 +20,7 @@ type Request struct {
 	NoReflections bool
 	NoCache       bool
 	MaxStaleness  string
+	TimeZone      string
 }
 
 // Column is a column of a result or a table.
@@ -51,6 +54,7 @@ type Reply struct {
 		Cached      bool     `json:"cached"`
 		StalenessMS float64  `json:"staleness_ms"`
 	}
+	Notice    string
 	ElapsedMS float64
 }
 
@@ -71,7 +75,8 @@ func (c *Client) Send(ctx context.Context, request Request) (io.ReadCloser, erro
 		Reflections  bool   `json:"reflections"`
 		Cache        bool   `json:"cache"`
 		MaxStaleness string `json:"max_staleness,omitempty"`
-	}{request.SQL, request.Params, !request.NoReflections, !request.NoCache, request.MaxStaleness})
+		TimeZone     string `json:"time_zone,omitempty"`
+	}{request.SQL, request.Params, !request.NoReflections, !request.NoCache, request.MaxStaleness, request.TimeZone})
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
@@ -93,6 +98,21 @@ func (c *Client) Run(ctx context.Context, sql string) (*Reply, error) {
 	return c.Query(ctx, Request{SQL: sql})
 }
 
+// Names returns those values of a listing's first column that begin with prefix,
+// in any case. It is for completion, which has nowhere to show an error.
+func (c *Client) Names(ctx context.Context, listing, prefix string) (names []string) {
+	reply, err := c.Run(ctx, listing)
+	if err != nil {
+		return nil
+	}
+	for _, row := range reply.Rows {
+		if name := row[0].String(); strings.HasPrefix(strings.ToLower(name), strings.ToLower(prefix)) && !strings.ContainsFunc(name, unicode.IsControl) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Collect keeps a row in the reply.
 func Collect(reply *Reply, row []Cell) error {
 	reply.Rows = append(reply.Rows, row)
@@ -104,7 +124,7 @@ func Collect(reply *Reply, row []Cell) error {
 func Decode(body io.Reader, onRow func(*Reply, []Cell) error) (*Reply, error) {
 	d := &decoder{Decoder: json.NewDecoder(body)}
 	reply := &Reply{}
-	members := map[json.Token]any{"id": &reply.ID, "columns": &reply.Columns, "acceleration": &reply.Acceleration, "elapsed_ms": &reply.ElapsedMS}
+	members := map[json.Token]any{"id": &reply.ID, "columns": &reply.Columns, "acceleration": &reply.Acceleration, "elapsed_ms": &reply.ElapsedMS, "notice": &reply.Notice}
 	for d.token(); d.more(); {
 		switch name := d.token(); {
 		case name == "rows":

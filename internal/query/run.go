@@ -119,13 +119,7 @@ func parse(ctx context.Context, request Request) (*syntax.Text, command, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	literals := make([]string, len(request.Params))
-	for i, param := range request.Params {
-		if literals[i], err = literal(param); err != nil {
-			return nil, nil, err
-		}
-	}
-	if text, err = text.WithParams(literals); err != nil {
+	if text, err = bindParams(text, request.Params); err != nil {
 		return nil, nil, err
 	}
 	command, err := parseCommand(text)
@@ -232,6 +226,16 @@ func withFrom(text *syntax.Text) (*syntax.Text, error) {
 		return text, nil
 	}
 	return syntax.Lex(verb + " FROM " + c.rest())
+}
+
+func bindParams(text *syntax.Text, params []any) (_ *syntax.Text, err error) {
+	literals := make([]string, len(params))
+	for i, param := range params {
+		if literals[i], err = literal(param); err != nil {
+			return nil, err
+		}
+	}
+	return text.WithParams(literals)
 }
 
 func literal(param any) (string, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
 
+	"github.com/iceblink/iceblink/api/flight"
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/scheduler"
@@ -22,7 +23,7 @@ type Config struct {
 	// DataDir holds the token, the state, the embedded catalog and its warehouse.
 	DataDir string `koanf:"data"`
 	HTTP    string `koanf:"http"`
-	// Flight is reserved for Arrow Flight SQL. Nothing listens on it.
+	// Flight is an address, NoFlight, or "" for DefaultFlight.
 	Flight string `koanf:"flight"`
 	// TLS serves both listeners. Without it they stay on loopback, unless Insecure is set.
 	TLS      TLS        `koanf:"tls"`
@@ -43,6 +44,8 @@ type Config struct {
 	// Token is the admin token. If empty, it comes from the environment or the
 	// data directory. A config file cannot hold it.
 	Token string `koanf:"-"`
+	// FlightLimits is flight.DefaultLimits if zero.
+	FlightLimits flight.Limits `koanf:"-"`
 }
 
 // DefaultConfig returns the settings of a server that is told nothing.
@@ -50,7 +53,6 @@ func DefaultConfig() Config {
 	return Config{
 		DataDir:     "iceblink-data",
 		HTTP:        "127.0.0.1:8470",
-		Flight:      "127.0.0.1:8471",
 		HotSize:     512 * humanize.MiByte,
 		MaxLoadSize: 64 * humanize.GiByte,
 		Limits:      defaultLimits(),

@@ -40,13 +40,16 @@ type Server struct {
 	// tls is nil if the listeners speak plain text.
 	tls    *tls.Config
 	failed chan error
+	// flightAddr is empty if Flight is off.
+	flightAddr string
+	queries    *query.Service
 	// stops undo the steps of Start, and run in reverse.
 	stops []func() error
 }
 
 // Start opens the data directory and serves until Close. ctx bounds only the start.
 func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Server, error) {
-	s := &Server{cfg: cfg, log: log, failed: make(chan error, 1)}
+	s := &Server{cfg: cfg, log: log, failed: make(chan error, 2)}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -68,6 +71,10 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.addr = listener.Addr().(*net.TCPAddr)
+	flightListener, err := s.listenFlight(ctx)
+	if err != nil {
+		return err
+	}
 	if s.cfg.Token == "" {
 		if s.cfg.Token, err = auth.EnsureToken(s.cfg.DataDir); err != nil {
 			return err
@@ -79,6 +86,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	stopping, stop := context.WithCancel(context.Background())
 	api.Stopping = stopping
+	s.queries = api.Queries
+	s.serveFlight(stopping, flightListener, api.Guard)
+	api.FlightURL = s.FlightURL()
 	s.serve(listener, api.Handler())
 	s.stops = append(s.stops, func() error { stop(); return nil })
 	return nil
@@ -203,13 +213,16 @@ func (s *Server) URL() string {
 // Token returns the admin token.
 func (s *Server) Token() string { return s.cfg.Token }
 
-// Wait returns nil when ctx ends, or an error if the listener fails first.
+// Queries returns the service behind both listeners.
+func (s *Server) Queries() *query.Service { return s.queries }
+
+// Wait returns nil when ctx ends, or an error if a listener fails first.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return nil
 	case err := <-s.failed:
-		return fmt.Errorf("serve HTTP: %w", err)
+		return fmt.Errorf("serve: %w", err)
 	}
 }
 
