@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 
 	"github.com/gofrs/flock"
-	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/iceblink/iceblink/catalog/internal/filecache"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/memo"
 )
 
 const (
@@ -31,7 +30,7 @@ type caches struct {
 	files     *filecache.Cache // Parts of remote Parquet files.
 	fileLimit int64
 	scratch   *filecache.Cache // Row positions for the engine to join with.
-	memory    *otter.Cache[cacheKey, weighed]
+	memory    memo.Cache[cacheKey, weighed]
 }
 
 type weighed interface{ weight() int }
@@ -65,9 +64,8 @@ func openCaches(cfg Config) (*caches, error) {
 	if err := c.claim(cmp.Or(cfg.Cache.Dir, filepath.Join(cfg.DataDir, "cache"))); err != nil {
 		return nil, fmt.Errorf("open the file cache: %w", err)
 	}
-	c.memory = otter.Must(&otter.Options[cacheKey, weighed]{
-		MaximumWeight: uint64(memoryLimit),
-		Weigher:       func(k cacheKey, v weighed) uint32 { return uint32(min(len(k.location)+v.weight(), math.MaxInt32)) },
+	c.memory = memo.New(memo.Options[cacheKey, weighed]{
+		Max: memoryLimit, Weight: func(k cacheKey, v weighed) int { return len(k.location) + v.weight() },
 	})
 	if c.files, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "files"), Limit: fileLimit}); err == nil {
 		c.scratch, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "rows"), Limit: scratchBytes, Scratch: true})
@@ -98,25 +96,22 @@ func (c *caches) claim(root string) error {
 func (c *caches) stagingDir() string { return filepath.Join(c.dir, "staging") }
 
 func (c *caches) close() error {
-	if c.memory != nil {
-		c.memory.StopAllGoroutines()
-	}
+	c.memory.Close()
 	return c.lock.Unlock()
 }
 
 // cached returns what load gives for a key. Concurrent callers share one load.
 func cached[T weighed](ctx context.Context, c *caches, key cacheKey, load func(context.Context) (T, error)) (T, error) {
 	for {
-		value, err := c.memory.Get(ctx, key, otter.LoaderFunc[cacheKey, weighed](
-			func(ctx context.Context, _ cacheKey) (_ weighed, err error) {
-				// The parsers of Avro and Parquet panic on some damaged files.
-				defer func() {
-					if p := recover(); p != nil {
-						err = fault.Errorf(fault.Corrupt, "read %s: %v", key.location, p)
-					}
-				}()
-				return load(ctx)
-			}))
+		value, err := c.memory.Get(ctx, key, func(ctx context.Context) (_ weighed, err error) {
+			// The parsers of Avro and Parquet panic on some damaged files.
+			defer func() {
+				if p := recover(); p != nil {
+					err = fault.Errorf(fault.Corrupt, "read %s: %v", key.location, p)
+				}
+			}()
+			return load(ctx)
+		})
 		if code := fault.CodeOf(err); (code == fault.Cancelled || code == fault.Timeout) && ctx.Err() == nil {
 			continue // The load was another caller's, who gave up.
 		}

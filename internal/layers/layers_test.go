@@ -42,6 +42,7 @@ var layers = []string{
 	"internal/store",
 	"internal/plan",
 	"internal/csvfield",
+	"internal/memo",
 	"internal/fault",
 	"internal/version",
 	"internal/testenv",

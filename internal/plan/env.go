@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
 
@@ -26,9 +25,9 @@ type Dialect struct {
 	*syntax.Parser
 	engine    Engine
 	functions map[string]functionClass
-	described *otter.Cache[string, description]
-	folded    *otter.Cache[string, []sql.NullString]
-	standIns  *otter.Cache[string, string]
+	described memo.Cache[string, description]
+	folded    memo.Cache[string, []sql.NullString]
+	standIns  memo.Cache[string, string]
 }
 
 type description struct {

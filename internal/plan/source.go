@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -126,12 +127,10 @@ func (env *Env) standIn(written string, fields []Field) (string, error) {
 	}
 	definition := "(" + strings.Join(columns, ", ") + ")"
 	name := fmt.Sprintf("iceblink_shape_%.12x", sha256.Sum256([]byte(written+definition)))
-	var err error
-	env.standIns.ComputeIfAbsent(name, func() (string, bool) {
-		err = env.engine.Exec(env.ctx, "CREATE TABLE IF NOT EXISTS "+name+definition)
-		return name, err != nil
+	// Others may be waiting for the table, so it outlives the statement that asked first.
+	return env.standIns.Get(context.WithoutCancel(env.ctx), name, func(ctx context.Context) (string, error) {
+		return name, env.engine.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+name+definition)
 	})
-	return name, err
 }
 
 // UniqueNames renames repeated columns as DuckDB does in a subquery.

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/iceblink/iceblink/internal/engine"
+	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 )
@@ -40,7 +40,7 @@ type answer struct {
 // resultCache holds answers by all that decides them, so nothing in it is ever
 // invalidated: a change makes another key.
 type resultCache struct {
-	answers   *otter.Cache[planner.AnswerKey, *answer]
+	answers   memo.Cache[planner.AnswerKey, *answer]
 	maxAnswer int64
 }
 
@@ -49,10 +49,8 @@ func newResultCache(bytes int64) *resultCache {
 	if bytes <= 0 {
 		return nil
 	}
-	return &resultCache{maxAnswer: min(bytes/answerShare, maxAnswerBytes), answers: otter.Must(&otter.Options[planner.AnswerKey, *answer]{
-		MaximumWeight:    uint64(bytes),
-		Weigher:          func(_ planner.AnswerKey, a *answer) uint32 { return uint32(a.bytes) },
-		ExpiryCalculator: otter.ExpiryAccessing[planner.AnswerKey, *answer](idleAnswer),
+	return &resultCache{maxAnswer: min(bytes/answerShare, maxAnswerBytes), answers: memo.New(memo.Options[planner.AnswerKey, *answer]{
+		Max: bytes, Weight: func(_ planner.AnswerKey, a *answer) int { return int(a.bytes) }, Idle: idleAnswer,
 	})}
 }
 

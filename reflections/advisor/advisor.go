@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
-	"github.com/maypok86/otter/v2"
 
+	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
@@ -44,7 +44,7 @@ type Advisor struct {
 	// studying is held by the one study that may run at a time.
 	studying chan struct{}
 	// sizes remembers trial builds.
-	sizes *otter.Cache[string, planner.Size]
+	sizes memo.Cache[string, planner.Size]
 
 	stop context.CancelFunc
 	work sync.WaitGroup
@@ -55,7 +55,7 @@ func New(ctx context.Context, cfg Config) (*Advisor, error) {
 	cfg.Clock = cmp.Or(cfg.Clock, clockwork.NewRealClock())
 	a := &Advisor{
 		Config: cfg, planner: cfg.Refresher.Planner, studying: make(chan struct{}, 1),
-		sizes: otter.Must(&otter.Options[string, planner.Size]{MaximumSize: 1000}),
+		sizes: memo.New(memo.Options[string, planner.Size]{Max: 1000}),
 	}
 	if err := errors.Join(a.openBooks(ctx), a.openPilot(ctx)); err != nil {
 		return nil, err

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
@@ -36,7 +35,7 @@ type study struct {
 	joins   []*join
 	terms   []*term
 	designs map[string]*design
-	sizes   *otter.Cache[string, planner.Size]
+	sizes   memo.Cache[string, planner.Size]
 }
 
 // table is an Iceberg table that the workload reads.

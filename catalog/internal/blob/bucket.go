@@ -12,22 +12,22 @@ import (
 
 	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/io/gocloud"
-	"github.com/maypok86/otter/v2"
 	cloud "gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/memo"
 )
 
 // Buckets keeps one client per bucket and set of credentials, and counts traffic.
 type Buckets struct {
-	clients             *otter.Cache[string, *cloud.Bucket]
+	clients             memo.Cache[string, *cloud.Bucket]
 	requests, bytesRead atomic.Int64
 }
 
 // NewBuckets returns an empty set of clients.
 func NewBuckets() *Buckets {
-	return &Buckets{clients: otter.Must(&otter.Options[string, *cloud.Bucket]{MaximumSize: 256})}
+	return &Buckets{clients: memo.New(memo.Options[string, *cloud.Bucket]{Max: 256})}
 }
 
 // Traffic returns the number of reads from object stores, and their bytes.
@@ -41,7 +41,7 @@ func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, 
 	if err != nil {
 		return nil, "", err
 	}
-	open := func(ctx context.Context, _ string) (*cloud.Bucket, error) {
+	open := func(ctx context.Context) (*cloud.Bucket, error) {
 		// The client outlives this call, and renews its credentials under this context.
 		opened, err := iceio.LoadFS(context.WithoutCancel(ctx), properties, root)
 		if files, ok := opened.(*gocloud.BlobFileIO); ok && err == nil {
@@ -52,7 +52,7 @@ func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, 
 		}
 		return nil, err
 	}
-	client, err := s.Buckets.clients.Get(ctx, fmt.Sprint(root, properties), otter.LoaderFunc[string, *cloud.Bucket](open))
+	client, err := s.Buckets.clients.Get(ctx, fmt.Sprint(root, properties), open)
 	return bucket{client, s}, key, err
 }
 

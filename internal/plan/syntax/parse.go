@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/memo"
 )
 
 // Range is the tokens [From, To).
@@ -71,8 +70,8 @@ func (s *Statement) LiteralText(l *Literal) string {
 // Parser parses statements, and remembers their shapes.
 type Parser struct {
 	serialize func(ctx context.Context, sql string) ([]byte, error)
-	free      *otter.Cache[string, []bool]
-	shapes    *otter.Cache[string, *Parsed]
+	free      memo.Cache[string, []bool]
+	shapes    memo.Cache[string, *Parsed]
 }
 
 // NewParser returns a Parser over DuckDB's json_serialize_sql.
@@ -81,11 +80,8 @@ func NewParser(serialize func(ctx context.Context, sql string) ([]byte, error)) 
 }
 
 // NewTextCache returns a cache bounded by the length of the SQL in its keys.
-func NewTextCache[V any]() *otter.Cache[string, V] {
-	return otter.Must(&otter.Options[string, V]{
-		MaximumWeight: 4 << 20,
-		Weigher:       func(key string, _ V) uint32 { return uint32(len(key)) + 200 },
-	})
+func NewTextCache[V any]() memo.Cache[string, V] {
+	return memo.New(memo.Options[string, V]{Max: 4 << 20, Weight: func(key string, _ V) int { return len(key) + 200 }})
 }
 
 // Parse returns the checked tree of a SELECT.
