@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -63,6 +64,9 @@ type Placement struct {
 	Catalog   string `koanf:"catalog"`
 	Namespace string `koanf:"namespace"`
 }
+
+// ExpandVariables replaces each ${NAME} in a setting with that environment variable.
+func ExpandVariables(setting string) (string, error) { return backend.Expand(setting) }
 
 func parseSize(setting, text, usual string) (int64, error) {
 	size, err := humanize.ParseBytes(cmp.Or(text, usual))

@@ -46,6 +46,8 @@ type Txn struct {
 	mu    sync.Mutex
 	// written is every location that the transaction has created.
 	written []string
+	// folders are those in which another engine wrote for it.
+	folders []string
 }
 
 // Begin starts a transaction on this version of the table.
@@ -210,6 +212,9 @@ func (x *Txn) Abort() {
 func (x *Txn) finish(unused []string) {
 	x.ended = true
 	_ = forEach(context.Background(), unused, x.base.store.Remove)
+	for _, folder := range x.folders {
+		x.base.store.RemoveEmptyDirs(folder)
+	}
 	_ = os.RemoveAll(x.stagingDir())
 	x.end()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 	"github.com/xhit/go-str2duration/v2"
 
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	MaxStaleness time.Duration
 	// DeltaJoins keeps a refresh incremental when several sources changed.
 	DeltaJoins bool
+	// Engine computes full builds and appends.
+	Engine engine.Name
 	// KeepKey, if set, is the time key whose values older than KeepFor are dropped.
 	KeepKey             string
 	KeepFor             time.Duration
@@ -61,6 +64,10 @@ var options = map[string]option{
 	"multi_table": {"'full' or 'incremental'", func(o *Options, value string) bool {
 		o.DeltaJoins = strings.EqualFold(value, "incremental")
 		return o.DeltaJoins || strings.EqualFold(value, "full")
+	}},
+	"engine": {"'auto', 'duckdb' or 'trino'", func(o *Options, value string) (ok bool) {
+		o.Engine, ok = engine.ParseName(value)
+		return ok
 	}},
 	"keep": {"'day 30d', naming a time key", func(o *Options, value string) bool {
 		split := strings.LastIndexByte(value, ' ')

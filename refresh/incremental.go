@@ -53,8 +53,12 @@ func (j *job) apply(diff *planner.Diff) error {
 	if contents.Lossless, err = j.measureLinks(diff); err != nil {
 		return err
 	}
+	route, err := j.route(update.Add)
+	if err != nil {
+		return err
+	}
 	var txn *catalog.Txn
-	if rearranged || !idle && files.Rows() <= j.refresher.limits.RewriteRows {
+	if rearranged || !idle && route.TrinoSQL == "" && files.Rows() <= j.refresher.limits.RewriteRows {
 		if txn, err = j.beginReplace(); err != nil {
 			return err
 		}
@@ -64,7 +68,7 @@ func (j *job) apply(diff *planner.Diff) error {
 	} else {
 		txn = j.storage.Begin()
 		defer txn.Abort()
-		err = j.appendUpdate(txn, files, update, &contents)
+		err = j.appendUpdate(txn, files, update, route, &contents)
 	}
 	if err != nil {
 		return err
@@ -86,7 +90,7 @@ func (j *job) summarize(diff *planner.Diff) string {
 }
 
 // appendUpdate adds to the log of states, and deletes the replaced ones by position.
-func (j *job) appendUpdate(txn *catalog.Txn, files *catalog.FileSet, update *planner.Update, contents *reflections.Contents) error {
+func (j *job) appendUpdate(txn *catalog.Txn, files *catalog.FileSet, update *planner.Update, route planner.Route, contents *reflections.Contents) error {
 	if update.Replaced != nil {
 		fields := slices.Concat(j.bound.Shape.Fields, planner.PositionFields)
 		rows := layout.Convert(j.WithPositions(files), fields)
@@ -107,7 +111,10 @@ func (j *job) appendUpdate(txn *catalog.Txn, files *catalog.FileSet, update *pla
 	if update.Add == nil {
 		return nil
 	}
-	added, err := j.write(txn, update.Add)
+	added, done, err := j.writeOnTrino(txn, route)
+	if err == nil && !done {
+		added, err = j.write(txn, update.Add)
+	}
 	contents.Unfolded += added
 	contents.Appends++
 	return err

@@ -37,6 +37,11 @@ func (j *job) rebuild(reason string) error {
 	if !j.fromBase {
 		rows, reused = j.Shortcut(rows.(*plan.Block), j.reflection.Name)
 	}
+	if done, err := j.buildOnTrino(txn, rows); err != nil {
+		return err
+	} else if done {
+		return j.commit(txn, watermark, contents)
+	}
 	if reused != nil {
 		j.record.Reason += "; built from " + strings.Join(reused, ", ")
 	} else if contents.Progress = j.planBatches(files); contents.Progress != nil {

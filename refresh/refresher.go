@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
@@ -30,6 +31,9 @@ type Record struct {
 	Started    time.Time `json:"started"`
 	Mode       Mode      `json:"mode"`
 	Reason     string    `json:"reason"`
+	// Engine computed the rows. Its reason is empty on a server that has no Trino.
+	Engine       engine.Name `json:"engine,omitempty" enum:"duckdb,trino"`
+	EngineReason string      `json:"engine_reason,omitempty"`
 	// Sources has the snapshots that it went from and to.
 	Sources []Step `json:"sources"`
 	// SourceRows is how many rows of the sources were new or removed.

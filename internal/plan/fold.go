@@ -126,3 +126,6 @@ func (env *Env) coerce(constant Expr, t Type) (Value, bool) {
 	}
 	return Value{}, false
 }
+
+// Interval evaluates a constant interval to months and microseconds.
+func (env *Env) Interval(e Expr) (months, micros int64, ok bool) { return env.interval(e) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/reflections"
@@ -20,6 +21,8 @@ type Choice struct {
 	Consider, Exclude, Choose []string
 	// Exact overrides every max_staleness.
 	Exact bool
+	// Engine runs a query that no reflection serves.
+	Engine engine.Name
 }
 
 func named(names []string, name string) bool {

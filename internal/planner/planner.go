@@ -10,6 +10,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
+	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -19,8 +20,10 @@ const DefaultHotBytes = 1 << 30
 
 // Config wires a Planner.
 type Config struct {
-	Lake     *catalog.Lake
-	Engine   *duckdb.Engine
+	Lake   *catalog.Lake
+	Engine *duckdb.Engine
+	// Trino is nil unless one is configured.
+	Trino    *trino.Engine
 	Registry *reflections.Registry
 	HotBytes int64
 	// System returns the system table with a lower-case, dotted name, or nil.

@@ -25,6 +25,7 @@ type Query struct {
 	session *Session
 	source  *plan.Source
 	bound   *plan.Block
+	asked   engine.Name
 }
 
 // Acceleration is what the rewriter made of a plan.
@@ -36,6 +37,8 @@ type Acceleration struct {
 	ToppedUp []string
 	// Staleness is how old the answer may be. It is zero unless someone asked for that.
 	Staleness time.Duration
+	// Route is known once the query has run, or after ChooseEngine.
+	Route Route
 
 	rewritten *plan.Block
 	chosen    []*candidate
@@ -47,7 +50,7 @@ func (s *Session) Plan(source *plan.Source, choice Choice) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Fields: fields, session: s, source: source, bound: bound}
+	q := &Query{Fields: fields, session: s, source: source, bound: bound, asked: choice.Engine}
 	if !choice.None {
 		q.Acceleration = s.accelerate(bound, choice)
 	}
@@ -157,6 +160,8 @@ func (q *Query) Run() (*engine.Result, error) {
 			return result, err
 		}
 		failure = err
+	} else if result, err := q.runOnTrino(); result != nil || err != nil {
+		return result, err
 	}
 	text, err := q.BaseSQL()
 	if err != nil {

@@ -196,6 +196,9 @@ func (e *execution) outcome() store.Query {
 	q.SQL, q.Clipped = clip(e.sql)
 	q.State, q.ElapsedMS, q.QueuedMS, q.PlanningMS = store.Succeeded, millis(e.elapsed), millis(e.queued), millis(e.planning)
 	q.Reflections, q.StalenessMS, q.BaseOnly, q.Cached = e.acceleration.Reflections, millis(e.acceleration.Staleness), e.baseOnly, e.cached
+	if q.Kind == store.KindQuery {
+		q.Engine = string(e.acceleration.Route.Engine())
+	}
 	if e.err != nil {
 		q.Error, _ = clip(e.err.Error())
 		if q.State, q.ErrorCode = store.Failed, fault.CodeOf(e.err); q.ErrorCode == fault.Cancelled {

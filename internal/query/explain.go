@@ -87,7 +87,15 @@ func explainQuery(session *planner.Session, text *syntax.Text, request Request) 
 	if rewritten := query.RewrittenSQL(); rewritten != "" {
 		rows[0][4] = rewritten
 	}
-	return table("reflection VARCHAR, verdict VARCHAR, code VARCHAR, reason VARCHAR, rewritten_sql VARCHAR", rows)
+	if err := query.ChooseEngine(); err != nil {
+		return nil, err
+	} else if query.Route.TrinoSQL != "" {
+		rows[0][4] = query.Route.TrinoSQL
+	}
+	for i := range rows {
+		rows[i] = append(rows[i], query.Route.Engine(), orNull(query.Route.Reason))
+	}
+	return table("reflection VARCHAR, verdict VARCHAR, code VARCHAR, reason VARCHAR, rewritten_sql VARCHAR, engine VARCHAR, engine_reason VARCHAR", rows)
 }
 
 // Verdict is what became of one candidate, in words.

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
 )
@@ -23,6 +24,8 @@ func parseHints(hints []string) (planner.Choice, error) {
 			c.at++
 			if word == "no_reflections" {
 				choice.None = !c.accept("(", "false", ")")
+			} else if word == "engine" {
+				choice.Engine = c.engineName()
 			} else if list := lists[word]; list != nil {
 				c.list(func() { *list = append(*list, c.hintName()) })
 			}
@@ -40,4 +43,15 @@ func (c *cursor) hintName() string {
 		return c.Tokens[c.at-1].Value()
 	}
 	return c.name()
+}
+
+func (c *cursor) engineName() engine.Name {
+	c.expect("(")
+	name, known := engine.ParseName(c.hintName())
+	if c.err == nil && !known {
+		c.at--
+		c.expected("auto, duckdb or trino")
+	}
+	c.expect(")")
+	return name
 }

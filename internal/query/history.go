@@ -137,7 +137,7 @@ func (s *Service) trimHistory(ctx context.Context) error {
 }
 
 func profileOf(a planner.Acceleration) *store.Profile {
-	profile := &store.Profile{RewrittenSQL: a.RewrittenSQL(), ToppedUp: a.ToppedUp}
+	profile := &store.Profile{RewrittenSQL: a.RewrittenSQL(), ToppedUp: a.ToppedUp, EngineReason: a.Route.Reason}
 	profile.RewrittenSQL, _ = clip(profile.RewrittenSQL)
 	for _, v := range describeVerdicts(a) {
 		profile.Verdicts = append(profile.Verdicts, store.Verdict{Reflection: v.Reflection, Verdict: string(v.Verdict), Code: string(v.Code), Reason: v.Reason})

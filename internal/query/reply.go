@@ -42,10 +42,11 @@ func table(columns string, rows [][]any) (*planner.Virtual, error) {
 }
 
 const refreshColumns = "reflection VARCHAR, mode VARCHAR, reason VARCHAR, source_rows BIGINT, rows_written BIGINT, " +
-	"bytes_written BIGINT, elapsed_ms DOUBLE, snapshots JSON"
+	"bytes_written BIGINT, elapsed_ms DOUBLE, snapshots JSON, engine VARCHAR, engine_reason VARCHAR"
 
 func refreshRow(r refresh.Record) []any {
-	return []any{r.Reflection, r.Mode, r.Reason, r.SourceRows, r.RowsWritten, r.BytesWritten, r.Millis, r.Sources}
+	return []any{r.Reflection, r.Mode, r.Reason, r.SourceRows, r.RowsWritten, r.BytesWritten, r.Millis, r.Sources,
+		orNull(string(r.Engine)), orNull(r.EngineReason)}
 }
 
 func refreshReply(records ...refresh.Record) (*planner.Virtual, error) {

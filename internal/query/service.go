@@ -13,6 +13,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
+	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
@@ -29,6 +30,7 @@ type Config struct {
 	DataDir string
 	Lake    *catalog.Lake
 	Engine  *duckdb.Engine
+	Trino   trino.Config
 	// HotBytes is the memory for reflections and small tables; 0 is the default.
 	HotBytes int64
 	// RefreshLimits is refresh.DefaultLimits if zero.
@@ -74,13 +76,17 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
 	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
 	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
+	cluster, err := trino.Open(cfg.Trino)
+	if err != nil {
+		return nil, err
+	}
 	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
 		return nil, err
 	}
 	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
 	if err == nil {
 		s.Planner, err = planner.New(context.WithoutCancel(ctx), planner.Config{
-			Lake: cfg.Lake, Engine: cfg.Engine, Registry: registry, HotBytes: cfg.HotBytes, System: s.systemTable, Log: log,
+			Lake: cfg.Lake, Engine: cfg.Engine, Trino: cluster, Registry: registry, HotBytes: cfg.HotBytes, System: s.systemTable, Log: log,
 		})
 	}
 	if err != nil {
@@ -110,5 +116,5 @@ func (s *Service) Close() error {
 	err := s.Advisor.Close()
 	s.purger.Close()
 	s.Planner.Close()
-	return errors.Join(err, s.FlushHistory(context.Background()), s.store.Close())
+	return errors.Join(err, s.FlushHistory(context.Background()), s.store.Close(), s.Trino.Close())
 }

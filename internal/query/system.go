@@ -60,11 +60,11 @@ func (s *Service) queriesTable(ctx context.Context) (*planner.Virtual, error) {
 		}
 		rows = append(rows, []any{
 			q.ID, q.Started, q.User, q.Protocol, q.Kind, q.State, q.SQL, q.ElapsedMS, q.Rows, append([]string{}, q.Reflections...),
-			q.Cached, verdicts, rewritten, orNull(q.Error),
+			q.Cached, verdicts, rewritten, orNull(q.Error), orNull(q.Engine),
 		})
 	}
 	return table("id VARCHAR, started "+timestamp+", user_name VARCHAR, protocol VARCHAR, kind VARCHAR, state VARCHAR, sql VARCHAR, "+
-		"elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], cached BOOLEAN, verdicts JSON, rewritten_sql VARCHAR, error VARCHAR", rows)
+		"elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], cached BOOLEAN, verdicts JSON, rewritten_sql VARCHAR, error VARCHAR, engine VARCHAR", rows)
 }
 
 func schemataTable(session *planner.Session) (*planner.Virtual, error) {

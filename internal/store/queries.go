@@ -52,6 +52,7 @@ type Query struct {
 	Rows        int64      `json:"rows"`
 	Reflections []string   `json:"reflections"`
 	BaseOnly    bool       `json:"base_only,omitempty" doc:"Its sender switched reflections off."`
+	Engine      string     `json:"engine,omitempty" enum:"duckdb,trino" doc:"Absent for a command, and until a query has finished."`
 	Cached      bool       `json:"cached"`
 	StalenessMS float64    `json:"staleness_ms,omitempty"`
 	ErrorCode   fault.Code `json:"error_code,omitempty"`
@@ -62,6 +63,7 @@ type Query struct {
 type Profile struct {
 	Verdicts     []Verdict `json:"verdicts"`
 	RewrittenSQL string    `json:"rewritten_sql,omitempty"`
+	EngineReason string    `json:"engine_reason,omitempty" doc:"Absent on a server that has no Trino."`
 	ToppedUp     []string  `json:"topped_up" doc:"The reflections to which the snapshot diff was applied."`
 }
 

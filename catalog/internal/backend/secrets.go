@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -31,17 +32,25 @@ type secrets struct {
 	vended     []string
 }
 
-// expand replaces ${NAME} throughout a configuration, and notes its secrets.
+// Expand replaces each ${NAME} with that environment variable.
+func Expand(text string) (expanded string, err error) {
+	expanded = variable.ReplaceAllStringFunc(text, func(reference string) string {
+		name := reference[2 : len(reference)-1]
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			err = fault.Errorf(fault.InvalidInput, "the environment variable %s is not set", name)
+		}
+		return value
+	})
+	return expanded, err
+}
+
+// expand applies Expand throughout a configuration, and notes its secrets.
 func (s *secrets) expand(config *Config) (err error) {
 	expand := func(text string) string {
-		return variable.ReplaceAllStringFunc(text, func(reference string) string {
-			name := reference[2 : len(reference)-1]
-			value, ok := os.LookupEnv(name)
-			if !ok {
-				err = fault.Errorf(fault.InvalidInput, "the environment variable %s is not set", name)
-			}
-			return value
-		})
+		expanded, failed := Expand(text)
+		err = cmp.Or(err, failed)
+		return expanded
 	}
 	config.URI, config.Warehouse = expand(config.URI), expand(config.Warehouse)
 	properties := make(map[string]string, len(config.Properties))
