@@ -6,11 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/engine/trino"
+	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -46,9 +45,9 @@ type Planner struct {
 	defaultCatalog string
 	hot            *hotTables
 	// schemas holds the latest *schema of each table, by UUID.
-	schemas *otter.Cache[string, *schema]
+	schemas memo.Cache[string, *schema]
 	// shortNames remembers, briefly, the one table that a bare name stands for.
-	shortNames *otter.Cache[string, []string]
+	shortNames memo.Cache[string, []string]
 	// bound holds the latest *Bound of each definition, by ID.
 	bound sync.Map
 }
@@ -64,11 +63,9 @@ func New(ctx context.Context, cfg Config) (*Planner, error) {
 	}
 	return &Planner{
 		Config: cfg, dialect: dialect, defaultCatalog: cfg.Lake.Catalogs()[0],
-		hot:     newHotTables(ctx, cfg.Engine, cfg.HotBytes, cfg.Log),
-		schemas: otter.Must(&otter.Options[string, *schema]{MaximumSize: 10_000}),
-		shortNames: otter.Must(&otter.Options[string, []string]{
-			MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, []string](5 * time.Second),
-		}),
+		hot:        newHotTables(ctx, cfg.Engine, cfg.HotBytes, cfg.Log),
+		schemas:    memo.New(memo.Options[string, *schema]{Max: 10_000}),
+		shortNames: memo.New(memo.Options[string, []string]{Max: 10_000, Lifetime: 5 * time.Second}),
 	}, nil
 }
 
