@@ -1,6 +1,164 @@
 package catalog
 
-import "github.com/iceblink/iceblink/catalog/internal/blob"
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/iceblink/iceblink/catalog/internal/blob"
+	"github.com/iceblink/iceblink/internal/fault"
+)
+
+// noteLife is how long a note whose files cannot be reached is tried again.
+const noteLife = 7 * 24 * time.Hour
+
+// note is a file that exists while a transaction is open, or a dropped table has
+// files, so that whoever comes after a crash knows just where to clean up. It is
+// not flushed: to lose one only wastes space.
+type note struct {
+	Name     Name   `json:"name"`
+	UUID     string `json:"uuid"`
+	Location string `json:"location"`
+	// Txn is the transaction, if any, whose files go unless it was committed.
+	Txn string `json:"txn,omitempty"`
+	// Folder says that the whole folder goes unless the table exists.
+	Folder bool `json:"folder,omitempty"`
+}
+
+func (c *caches) notesDir() string { return filepath.Join(c.dir, "notes") }
+
+func (t *Table) writeNote(id, txn string, folder bool) {
+	own := t.Name().Catalog == Embedded || t.handle.lake.HoldsReflections(t.Name())
+	folder = folder && own && t.ownsFolder() && iceberg.Properties(t.properties).GetBool("gc.enabled", true)
+	if txn == "" && !folder || t.Misplaced() {
+		return
+	}
+	text, err := json.Marshal(note{t.Name(), t.uuid, t.Location(), txn, folder})
+	if err == nil && os.MkdirAll(t.caches().notesDir(), 0o755) == nil {
+		_ = os.WriteFile(filepath.Join(t.caches().notesDir(), id), text, 0o644)
+	}
+}
+
+func (t *Table) removeNote(id string) { _ = os.Remove(filepath.Join(t.caches().notesDir(), id)) }
+
+// note comes before the transaction's first file. It needs the lock.
+func (x *Txn) note() {
+	if x.written != nil {
+		return
+	}
+	x.base.writeNote(x.id, x.id, x.base.version.Staged)
+	end := x.end
+	x.end = func() {
+		x.base.removeNote(x.id)
+		end()
+	}
+}
+
+// RemoveLeftovers deletes the files of transactions and purges that a process on
+// this data directory began at least grace ago, and did not live to finish.
+func (l *Lake) RemoveLeftovers(ctx context.Context, grace time.Duration) (total Removed, failures error) {
+	entries, err := os.ReadDir(l.caches.notesDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return total, err
+	}
+	for _, entry := range entries {
+		file := filepath.Join(l.caches.notesDir(), entry.Name())
+		if slices.Contains(l.inUse.writing(), entry.Name()) {
+			continue
+		}
+		info, err := os.Stat(file)
+		if err != nil || time.Since(info.ModTime()) < grace {
+			continue
+		}
+		var n note
+		var removed Removed
+		if text, _ := os.ReadFile(file); json.Unmarshal(text, &n) == nil && l.catalog(n.Name.Catalog) != nil {
+			removed, err = l.removeNoted(ctx, n)
+		}
+		total.Files, total.Bytes = total.Files+removed.Files, total.Bytes+removed.Bytes
+		if err == nil || time.Since(info.ModTime()) > noteLife {
+			_ = os.Remove(file)
+		} else if !fault.Is(err, fault.Conflict) {
+			failures = errors.Join(failures, fmt.Errorf("remove what a crash left of %s: %w", n.Name, err))
+		}
+	}
+	return total, failures
+}
+
+func (l *Lake) removeNoted(ctx context.Context, n note) (Removed, error) {
+	store, folder := l.catalog(n.Name.Catalog).Store(), strings.TrimSuffix(n.Location, "/")
+	if l.misplaced(n.Name, store, folder) {
+		return Removed{}, nil
+	}
+	if len(l.inUse.reading(n.UUID)) > 0 {
+		return Removed{}, fault.Errorf(fault.Conflict, "table %s is in use", n.Name)
+	}
+	live, err := l.findNoted(ctx, n)
+	switch {
+	case err != nil || live == nil && !n.Folder || live != nil && n.Txn == "":
+		return Removed{}, err
+	case live != nil:
+		return live.removeUncommitted(ctx, n.Txn)
+	}
+	objects, err := store.List(ctx, folder)
+	if err != nil {
+		return Removed{}, err
+	}
+	defer store.RemoveEmptyDirs(folder)
+	return removeObjects(ctx, store, objects)
+}
+
+// findNoted returns the table that a note is about, under whatever name, or nil.
+func (l *Lake) findNoted(ctx context.Context, n note) (*Table, error) {
+	among := func(names ...Name) (*Table, error) {
+		for _, name := range names {
+			t, err := l.Table(ctx, name.Parts(), 0)
+			if err == nil && (t.uuid == n.UUID || t.Location() == n.Location) || err != nil && !fault.Is(err, fault.NotFound) {
+				return t, err
+			}
+		}
+		return nil, nil
+	}
+	found, err := among(n.Name)
+	if found != nil || err != nil || !n.Folder || l.HoldsReflections(n.Name) {
+		return found, err
+	}
+	namespaces, err := l.ListNamespaces(ctx, n.Name.Catalog)
+	for i := 0; i < len(namespaces) && found == nil && err == nil; i++ {
+		var names []Name
+		if names, err = l.ListTables(ctx, namespaces[i]); err == nil {
+			found, err = among(names...)
+		}
+	}
+	return found, err
+}
+
+func (t *Table) removeUncommitted(ctx context.Context, txn string) (Removed, error) {
+	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
+	objects = slices.DeleteFunc(objects, func(o blob.Object) bool { return !strings.Contains(o.Location, txn) })
+	if err != nil || len(objects) == 0 {
+		return Removed{}, err
+	}
+	used, err := t.referenced(ctx)
+	if err != nil {
+		return Removed{}, err
+	}
+	names := map[string]bool{}
+	for location := range used {
+		names[path.Base(location)] = true
+	}
+	return t.remove(ctx, slices.DeleteFunc(objects, func(o blob.Object) bool { return names[path.Base(o.Location)] }))
+}
 
 // Misplaced reports whether a table of the embedded catalog has its files outside
 // this data directory. A copy of a data directory sees the original's tables so,

@@ -201,12 +201,17 @@ func (t *Table) referenced(ctx context.Context) (map[string]bool, error) {
 	return used, err
 }
 
-func (t *Table) remove(ctx context.Context, objects []blob.Object) (total Removed, _ error) {
+func (t *Table) remove(ctx context.Context, objects []blob.Object) (Removed, error) {
+	removed, err := removeObjects(ctx, t.store, objects)
+	return removed, t.fail(err)
+}
+
+func removeObjects(ctx context.Context, store *blob.Store, objects []blob.Object) (total Removed, _ error) {
 	for _, o := range objects {
 		total.Files, total.Bytes = total.Files+1, total.Bytes+o.Size
 	}
-	if err := forEach(ctx, objects, func(ctx context.Context, o blob.Object) error { return t.store.Remove(ctx, o.Location) }); err != nil {
-		return Removed{}, t.fail(err)
+	if err := forEach(ctx, objects, func(ctx context.Context, o blob.Object) error { return store.Remove(ctx, o.Location) }); err != nil {
+		return Removed{}, err
 	}
 	return total, nil
 }
@@ -226,7 +231,7 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	if live != nil && live.uuid == t.uuid || len(l.inUse.reading(t.uuid)) > 0 {
 		return Removed{}, fault.Errorf(fault.Conflict, "table %s is in use", t.Name())
 	}
-	if !iceberg.Properties(t.properties).GetBool("gc.enabled", true) {
+	if !iceberg.Properties(t.properties).GetBool("gc.enabled", true) || t.Misplaced() {
 		return Removed{}, nil // The table shares its files with another.
 	}
 	folder := strings.TrimSuffix(t.Location(), "/")
@@ -249,6 +254,9 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	removed, err := t.remove(ctx, objects)
 	if live == nil || t.ownsFolder() {
 		t.store.RemoveEmptyDirs(folder)
+	}
+	if err == nil {
+		t.removeNote(t.uuid)
 	}
 	return removed, err
 }

@@ -84,6 +84,7 @@ func (l *Lake) DropTable(ctx context.Context, name Name) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.writeNote(t.uuid, "", true)
 	if err := t.handle.catalog.Drop(ctx, t.handle.id); err != nil {
 		return nil, fmt.Errorf("drop table %s: %w", name, err)
 	}

@@ -31,10 +31,20 @@ type visit struct {
 	round, step int
 }
 
+// again sets the next visit: after the usual rounds, or at doubling intervals while they fail.
+func (v *visit) again(round int, failed bool, usual int) {
+	if failed {
+		v.step = min(2*v.step+1, quietRounds)
+		v.round = round + v.step
+	} else {
+		v.round, v.step = round+usual, 0
+	}
+}
+
 func (s *Scheduler) keepHouse() {
 	started := time.Now()
 	visits := map[string]visit{}
-	var search visit
+	var leftovers, search visit
 	for round := 0; s.sleep(s.ctx, s.cfg.Retention); round++ {
 		next := make(map[string]visit, len(visits))
 		for _, r := range s.refresher.Registry.Current().Reflections() {
@@ -52,13 +62,11 @@ func (s *Scheduler) keepHouse() {
 			next[r.ID] = v
 		}
 		visits = next
+		if leftovers.round <= round {
+			leftovers.again(round, s.report(s.removeLeftovers(s.ctx)), 1)
+		}
 		if search.round <= round {
-			err := s.search(s.ctx)
-			s.report(err)
-			if search.step = min(2*search.step+1, quietRounds); err == nil {
-				search.step = quietRounds
-			}
-			search.round = round + search.step
+			search.again(round, s.report(s.search(s.ctx)), quietRounds)
 		}
 	}
 }
@@ -68,10 +76,18 @@ func (s *Scheduler) search(ctx context.Context) error {
 	return errors.Join(s.dropStrays(ctx), s.Followers.Trim(ctx))
 }
 
-func (s *Scheduler) report(err error) {
+func (s *Scheduler) report(err error) (failed bool) {
 	if err != nil && s.ctx.Err() == nil {
 		s.log.Warn("housekeeping failed", "error", err)
 	}
+	return err != nil
+}
+
+func (s *Scheduler) removeLeftovers(ctx context.Context) error {
+	// A query that has pinned a dropped table needs a moment to open its files.
+	removed, err := s.lake.RemoveLeftovers(ctx, max(s.cfg.Retention, time.Second))
+	s.freed("what a crash left", removed)
+	return err
 }
 
 // tidy removes what a reflection's storage and its published table no longer need.
@@ -117,7 +133,7 @@ func (s *Scheduler) shrink(ctx context.Context, table *catalog.Table, retention 
 	if err == nil {
 		var removed catalog.Removed
 		removed, err = s.lake.RemoveOrphans(ctx, table.Name(), retention*9/10)
-		s.freed(table.Name(), removed)
+		s.freed(table.Name().String(), removed)
 	}
 	if fault.Is(err, fault.NotFound) {
 		return nil // It has been dropped meanwhile.
@@ -125,10 +141,10 @@ func (s *Scheduler) shrink(ctx context.Context, table *catalog.Table, retention 
 	return err
 }
 
-func (s *Scheduler) freed(table catalog.Name, removed catalog.Removed) {
+func (s *Scheduler) freed(of string, removed catalog.Removed) {
 	if removed.Files > 0 {
 		s.metrics.freed.Add(float64(removed.Bytes))
-		s.log.Debug("deleted unused files", "table", table, "files", removed.Files, "bytes", removed.Bytes)
+		s.log.Debug("deleted unused files", "of", of, "files", removed.Files, "bytes", removed.Bytes)
 	}
 }
 
