@@ -155,7 +155,7 @@ func TestCrashes(t *testing.T) {
 		for name, sql := range crashReflections {
 			digest := func(from string) string { return "SELECT count(*), sum(hash(r)) FROM (" + from + ") r" }
 			want := rows(digest(sql), true)
-			require.NotEqual(t, `"full"`, string(rows("REFRESH REFLECTION "+name, true)[0][1]), "%s after crash %d", name, crash)
+			require.NotEqual(t, "full", rows("REFRESH REFLECTION "+name, true)[0][1].String(), "%s after crash %d", name, crash)
 			require.Equal(t, want, rows(`/*+ consider_reflections("`+name+`") choose_reflections("`+name+`") */ `+digest(sql), false), "%s after crash %d", name, crash)
 			require.Equal(t, want, rows(digest("FROM logs."+name), true), "published %s after crash %d", name, crash)
 		}

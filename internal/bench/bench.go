@@ -35,13 +35,16 @@ var suites = []suite{
 	{"refresh", refresh},
 }
 
+// schedulerSuite has data and a server of its own.
+const schedulerSuite = "scheduler"
+
 // Suites returns the names of the suites.
 func Suites() []string {
 	names := make([]string, len(suites))
 	for i, s := range suites {
 		names[i] = s.name
 	}
-	return names
+	return append(names, schedulerSuite)
 }
 
 // Options choose what to measure.
@@ -56,10 +59,19 @@ type Options struct {
 
 // Report is the outcome of one run.
 type Report struct {
-	Rows     int64    `json:"rows"`
-	Platform string   `json:"platform"`
-	Cores    int      `json:"cores"`
-	Suites   []Result `json:"suites"`
+	Rows      int64    `json:"rows"`
+	Platform  string   `json:"platform"`
+	Cores     int      `json:"cores"`
+	Suites    []Result `json:"suites"`
+	Scheduler []Figure `json:"scheduler,omitempty"`
+}
+
+// Figure is a measurement that has no baseline.
+type Figure struct {
+	Name   string  `json:"name"`
+	Value  float64 `json:"value"`
+	Unit   string  `json:"unit"`
+	Detail string  `json:"detail"`
 }
 
 // Result is the outcome of one suite.
@@ -110,12 +122,19 @@ func Run(ctx context.Context, opts Options) (_ *Report, err error) {
 	if opts.Rows < minRows {
 		return nil, fault.Errorf(fault.InvalidInput, "the benchmark needs at least %d rows", minRows)
 	}
+	report := &Report{Rows: opts.Rows, Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()}
+	if opts.Suite == "" || opts.Suite == schedulerSuite {
+		if report.Scheduler, err = scheduling(ctx, opts); err != nil {
+			return nil, fmt.Errorf("suite %s: %w", schedulerSuite, err)
+		} else if opts.Suite != "" {
+			return report, nil
+		}
+	}
 	l := &lab{progress: opts.Progress}
 	defer func() { err = errors.Join(err, l.close()) }()
 	if err := l.open(ctx, opts.Rows); err != nil {
 		return nil, err
 	}
-	report := &Report{Rows: opts.Rows, Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()}
 	for _, s := range suites {
 		if opts.Suite != "" && opts.Suite != s.name {
 			continue
@@ -151,6 +170,12 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintf(&text, "  %s\t%8.2f ms\t%8.2f ms\t%7.1fx\t%s\n", m.Name, m.BaselineMS, m.IceblinkMS, m.Ratio, m.How)
 		}
 		fmt.Fprintf(&text, "  geometric mean\t\t\t%7.1fx\t\n  minimum\t\t\t%7.1fx\t\n", s.GeometricMean, s.Minimum)
+	}
+	if r.Scheduler != nil {
+		fmt.Fprintf(&text, "\n%s\n", schedulerSuite)
+	}
+	for _, f := range r.Scheduler {
+		fmt.Fprintf(&text, "  %s\t%8.2f %s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	_, err := io.WriteString(table, text.String())

@@ -21,6 +21,7 @@ func TestEverySuiteAgreesWithTheBaseline(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, report.Suites, len(suites))
 	assert.Equal(t, "incremental", report.Suites[slices.Index(Suites(), "refresh")].Measurements[0].How)
+	assert.Len(t, report.Scheduler, 5)
 	var text strings.Builder
 	require.NoError(t, report.Print(&text))
 	assert.Contains(t, text.String(), "geometric mean")

@@ -2,6 +2,7 @@ package sample
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -25,6 +26,8 @@ type Demo struct {
 	scale   float64
 	client  *client.Client
 	out     io.Writer
+	// nextEvent is the id that Ingest goes on from.
+	nextEvent int64
 }
 
 // NewDemo checks its arguments. A scale of zero picks one that builds quickly.
@@ -80,22 +83,19 @@ func (d *Demo) security(ctx context.Context) error {
 		}
 	}
 	// The events may be those of a run on an earlier day, at another scale.
-	extent, err := d.client.Run(ctx, "SELECT max(event_id) + 1, epoch_us(max(ts)) FROM security.auth_events")
+	extent, err := d.client.Run(ctx, "SELECT max(event_id) + 1, epoch_us(min(ts)) FROM security.auth_events")
 	if err != nil {
 		return err
 	}
-	var last int64
-	if _, err := fmt.Sscan(extent.Rows[0][0].String()+" "+extent.Rows[0][1].String(), &lake.Rows, &last); err != nil {
+	var first int64
+	if _, err := fmt.Sscan(extent.Rows[0][0].String()+" "+extent.Rows[0][1].String(), &lake.Rows, &first); err != nil {
 		return fmt.Errorf("security.auth_events is empty; drop it and run the demo again: %w", err)
 	}
-	lake.End = time.UnixMicro(last).UTC().Truncate(day).Add(day)
+	lake.End = time.UnixMicro(first).UTC().Truncate(day).Add(Days * day)
 
-	// One is refreshed by hand, so that the last step can show it happening.
-	statements := []string{ByHour.Create("refresh = 'manual'")}
-	for _, r := range DashboardReflections {
-		if r != ByHour {
-			statements = append(statements, r.Create())
-		}
+	var statements []string
+	for _, r := range append(slices.Clip(DashboardReflections), FailedLogins) {
+		statements = append(statements, r.Create())
 	}
 	if err := d.reflections(ctx, statements); err != nil {
 		return err
@@ -106,7 +106,19 @@ func (d *Demo) security(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.appendAndRefresh(ctx, lake)
+	// The scheduler leaves them alone meanwhile, so that the steps can be seen, and timed, one by one.
+	setPolicy := func(policy string) (err error) {
+		for _, r := range append(slices.Clip(DashboardReflections), FailedLogins) {
+			if err == nil {
+				_, err = d.client.Run(context.WithoutCancel(ctx), "ALTER REFLECTION "+r.Name+" SET (refresh = '"+policy+"')")
+			}
+		}
+		return err
+	}
+	if err = setPolicy("manual"); err == nil {
+		err = d.appendAndRefresh(ctx, lake)
+	}
+	return errors.Join(err, setPolicy("on change"))
 }
 
 func (d *Demo) ensureTable(ctx context.Context, lake Security, name string) (string, error) {
@@ -131,6 +143,7 @@ func (d *Demo) ensureTable(ctx context.Context, lake Security, name string) (str
 func (d *Demo) appendAndRefresh(ctx context.Context, lake Security) error {
 	d.printf("\nNew events arrive\n")
 	rows := max(lake.Rows/100, 1)
+	d.nextEvent = lake.Rows + rows
 	count := func() (string, error) {
 		reply, err := d.client.Query(ctx, client.Request{SQL: "SELECT count(*) AS n, max(date_trunc('hour', ts)) FROM security.auth_events", NoCache: true})
 		if err != nil {
