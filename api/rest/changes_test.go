@@ -54,7 +54,7 @@ func (w watched) text(response *http.Response) string {
 
 func (w watched) reader(name, namespace string) string {
 	reply := w.text(w.send("POST", "/api/v1/tokens", w.Token(), "", `{"name": "`+name+`", "role": "reader", "namespaces": ["`+namespace+`"]}`))
-	_, secret, found := strings.Cut(reply, `"secret":"`)
+	_, secret, found := strings.Cut(reply, `"token":"`)
 	require.True(w, found, reply)
 	return secret[:strings.IndexByte(secret, '"')]
 }
