@@ -156,6 +156,7 @@ func (x *Txn) newLocation(folder, pattern string) string {
 	location := folder + "/" + fmt.Sprintf(pattern, x.stamp(), x.names.Add(1))
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.note()
 	x.written = append(x.written, location)
 	return location
 }
