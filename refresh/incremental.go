@@ -40,7 +40,7 @@ func (j *job) apply(diff *planner.Diff) error {
 	case expired:
 		j.describe(Incremental, "dropped what is older than the keep option allows")
 	case rearranged:
-		j.describe(Incremental, "rewrote its own files for new options or struct members")
+		j.describe(Incremental, "rewrote its own files for new options, struct members or wider types")
 	case j.IsBehind(j.bound, j.version):
 		j.describe(None, "the new snapshots changed no row")
 	default:
@@ -58,7 +58,7 @@ func (j *job) apply(diff *planner.Diff) error {
 		return err
 	}
 	var txn *catalog.Txn
-	if rearranged || !idle && route.TrinoSQL == "" && files.Rows() <= j.refresher.limits.RewriteRows {
+	if rearranged || update.Replaced != nil && route.TrinoSQL == "" && files.Rows() <= j.refresher.limits.RewriteRows {
 		if txn, err = j.beginReplace(); err != nil {
 			return err
 		}

@@ -48,7 +48,11 @@ func (j *job) rebuild(reason string) error {
 		return j.inBatches(txn, files, watermark, contents)
 	}
 	j.tracker.enter(Building, 0, 1)
-	if _, err := j.write(txn, rows); err != nil {
+	if _, err := j.write(txn, rows); err != nil && reused != nil && j.ctx.Err() == nil {
+		txn.Abort()
+		j.fromBase = true
+		return j.rebuild(reason)
+	} else if err != nil {
 		return err
 	}
 	return j.commit(txn, watermark, contents)

@@ -55,8 +55,8 @@ type Step struct {
 
 // Limits are the sizes at which a refresh changes its ways.
 type Limits struct {
-	// RewriteRows is the most rows for which storage is folded and written anew
-	// on every refresh, which then costs no more than appending.
+	// RewriteRows is the most rows for which storage is written anew when some
+	// are replaced, which then costs less than deleting those by position.
 	RewriteRows int64
 	// CostFloorRows is the fewest source rows for which cost may pick a rebuild.
 	CostFloorRows int64

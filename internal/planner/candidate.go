@@ -197,13 +197,8 @@ func SortOrder(r *reflections.Reflection, b *Bound) []string {
 		}
 		terms = append(terms, term)
 	}
-	if b.Shape.Counted != nil {
-		terms = append(terms, plan.QuoteName(b.Shape.Fields[len(b.Shape.Keys)].Name))
-	}
-	for i := range b.Shape.Keys {
-		if _, isTime := b.Shape.Buckets[i]; isTime && b.Shape.Grouped {
-			return append(terms, plan.QuoteName(b.Shape.Fields[i].Name))
-		}
+	for _, field := range b.Shape.Clustering() {
+		terms = append(terms, plan.QuoteName(b.Shape.Fields[field].Name))
 	}
 	return terms
 }
@@ -222,36 +217,4 @@ func (c *candidate) storageFilter(filter plan.Filter) plan.Filter {
 		filter.Operands[i] = c.storageFilter(operand)
 	}
 	return filter
-}
-
-// currentRows returns a chosen candidate's rows at the session's snapshots. The
-// change that tops it up is kept for the next query.
-func (s *Session) currentRows(c *candidate) (plan.Relation, error) {
-	hot, err := s.hotStorage(c.bound, c.reflection.Version, c.files)
-	if err != nil {
-		return nil, err
-	}
-	stored := func() plan.Relation {
-		if hot != nil {
-			return plan.NewScan(hot)
-		}
-		return s.StoredRows(c.bound, c.files)
-	}
-	if c.diff == nil || c.diff.Changes == nil {
-		return stored(), nil
-	}
-	update, err := c.diff.Update(stored)
-	if err != nil {
-		return nil, err
-	}
-	if add := update.Add; add != nil {
-		like := plan.Table{Name: c.Name + " (top-up)", Fields: c.Shape.Fields}
-		added, err := s.inMemory(slot{c.bound.ID, "added"}, c.diff.key(), like, rowBytes(like.Fields, c.files),
-			func() (plan.Relation, error) { return add, nil })
-		if err != nil {
-			return nil, err
-		}
-		update.Add = plan.NewScan(added)
-	}
-	return update.Apply(c.Shape, stored()), nil
 }

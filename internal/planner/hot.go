@@ -37,13 +37,15 @@ type hotTables struct {
 
 	mu     sync.Mutex
 	tables map[slot]*hotTable
+	// wanted holds the version that a slot was last asked for, loaded or not.
+	wanted map[slot]string
 	bytes  int64
 	clock  uint64
 }
 
 func newHotTables(ctx context.Context, engine *duckdb.Engine, budget int64, log *slog.Logger) *hotTables {
 	ctx, cancel := context.WithCancel(ctx)
-	return &hotTables{engine: engine, budget: budget, log: log, ctx: ctx, cancel: cancel, tables: map[slot]*hotTable{}}
+	return &hotTables{engine: engine, budget: budget, log: log, ctx: ctx, cancel: cancel, tables: map[slot]*hotTable{}, wanted: map[slot]string{}}
 }
 
 func (h *hotTables) close() {
@@ -72,6 +74,23 @@ func (h *hotTables) has(at slot, version string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.tables[at] != nil && h.tables[at].version == version
+}
+
+// maxWanted bounds the slots whose demand is remembered.
+const maxWanted = 10_000
+
+// wantedBefore notes a demand for a slot's version, and reports whether it is not the first.
+func (h *hotTables) wantedBefore(at slot, version string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.wanted[at] == version {
+		return true
+	}
+	if len(h.wanted) >= maxWanted {
+		clear(h.wanted)
+	}
+	h.wanted[at] = version
+	return false
 }
 
 // load fills a new table from a query. Others may be waiting for it, so it

@@ -6,7 +6,6 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
-	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/reflections/layout"
 )
 
@@ -15,6 +14,10 @@ const (
 	// A query waits for this many to be loaded; more load behind it.
 	maxAwaitedRows = 100_000
 	maxHotRows     = 5_000_000
+	// Up to a vector of rows, merging them beforehand saves next to nothing.
+	minRollupRows = 2048
+	// rowGroupRows is the unit in which DuckDB skips the rows of a table.
+	rowGroupRows = 122_880
 	// maxDimensionRows bounds the base tables that are held for joins with reflections.
 	maxDimensionRows = 100_000
 )
@@ -66,7 +69,37 @@ func (s *Session) inMemory(at slot, version string, like plan.Table, width int64
 	if table.err != nil {
 		return nil, table.err
 	}
-	return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true}), nil
+	return s.reading(table, like), nil
+}
+
+func (s *Session) reading(table *hotTable, like plan.Table) *plan.Table {
+	return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true})
+}
+
+// onceLoaded is inMemory for a query that does not wait: until the table has been
+// loaded behind it, it returns nil. build runs in a session of its own.
+func (s *Session) onceLoaded(at slot, version string, like plan.Table, width int64, build func(*Session) (plan.Relation, error)) *plan.Table {
+	table, isNew := s.hot.acquire(at, version)
+	if isNew {
+		s.hot.work.Go(func() {
+			loader := s.Planner.Session(s.hot.ctx, 0)
+			defer loader.Close()
+			defer s.hot.release(table)
+			s.hot.load(table, width, func() (string, error) {
+				return loader.hotQuery(like.Fields, func() (plan.Relation, error) { return build(loader) })
+			})
+		})
+		return nil
+	}
+	s.releases = append(s.releases, func() { s.hot.release(table) })
+	select {
+	case <-table.loaded:
+		if table.err == nil {
+			return s.reading(table, like)
+		}
+	default:
+	}
+	return nil
 }
 
 // StoredRows reads some of a reflection's files as its shape's fields.
@@ -78,47 +111,6 @@ func (s *Session) StoredRows(b *Bound, files *catalog.FileSet) plan.Relation {
 // has any, is served from memory.
 func (s *Session) FitsMemory(shape *layout.Shape, rows int64, files *catalog.FileSet) bool {
 	return rows <= maxHotRows && rows*rowBytes(shape.Fields, files) <= s.HotBytes/4 && (shape.Grouped || rows <= maxAwaitedRows)
-}
-
-// hotStorage returns a version's rows, folded and in memory, or nil if they are
-// too many or are still being loaded.
-func (s *Session) hotStorage(b *Bound, version *reflections.Version, files *catalog.FileSet) (*plan.Table, error) {
-	width, rows := rowBytes(b.Shape.Fields, files), files.Rows()
-	if !s.FitsMemory(b.Shape, rows, files) {
-		return nil, nil
-	}
-	at, key := slot{b.ID, "stored"}, version.Table.MetadataLocation()+b.fieldsKey
-	like := plan.Table{Name: b.Name, Fields: b.Shape.Fields}
-	build := func(s *Session) (plan.Relation, error) {
-		stored := s.StoredRows(b, files)
-		if version.Unfolded > 0 {
-			stored = b.Shape.Fold(s.Env, stored)
-		}
-		return stored, nil
-	}
-	if rows <= maxAwaitedRows {
-		return s.inMemory(at, key, like, width, func() (plan.Relation, error) { return build(s) })
-	}
-	table, isNew := s.hot.acquire(at, key)
-	select {
-	case <-table.loaded:
-		s.releases = append(s.releases, func() { s.hot.release(table) })
-		return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true}), table.err
-	default:
-	}
-	if !isNew {
-		s.hot.release(table)
-		return nil, nil
-	}
-	s.hot.work.Go(func() {
-		loader := s.Planner.Session(s.hot.ctx, 0)
-		defer loader.Close()
-		defer s.hot.release(table)
-		s.hot.load(table, width, func() (string, error) {
-			return loader.hotQuery(like.Fields, func() (plan.Relation, error) { return build(loader) })
-		})
-	})
-	return nil, nil
 }
 
 // hotDimension returns a small base table's scan on memory, or the scan itself.

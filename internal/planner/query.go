@@ -12,7 +12,6 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
-	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/rewrite"
 )
 
@@ -111,7 +110,7 @@ func (s *Session) Shortcut(root *plan.Block, exclude string) (plan.Relation, []s
 // the small tables beside them from memory.
 func (s *Session) place(a Acceleration) (plan.Relation, error) {
 	var failure error
-	var used map[*plan.Column]bool
+	used, oneByOne := plan.Referenced(a.rewritten), readOneByOne(a.rewritten)
 	placed := plan.MapScans(a.rewritten, func(scan *plan.Scan) plan.Relation {
 		i := slices.IndexFunc(a.chosen, func(c *candidate) bool { return c.Table == scan.Table })
 		if i < 0 {
@@ -119,7 +118,11 @@ func (s *Session) place(a Acceleration) (plan.Relation, error) {
 			failure = cmp.Or(failure, err)
 			return cmp.Or(hot, scan)
 		}
-		rows, err := s.currentRows(a.chosen[i])
+		read := make([]bool, len(scan.Cols))
+		for j, column := range scan.Cols {
+			read[j] = used[column] || oneByOne[scan]
+		}
+		rows, err := s.currentRows(a.chosen[i], read)
 		if failure = cmp.Or(failure, err); err != nil {
 			return scan
 		}
@@ -127,9 +130,6 @@ func (s *Session) place(a Acceleration) (plan.Relation, error) {
 			direct := *scan
 			direct.Table = hot.Table
 			return &direct
-		}
-		if used == nil {
-			used = plan.Referenced(a.rewritten)
 		}
 		renamed := &plan.Block{From: plan.FromOne(rows)}
 		for i, column := range scan.Cols {
@@ -140,6 +140,22 @@ func (s *Session) place(a Acceleration) (plan.Relation, error) {
 		return renamed
 	})
 	return placed, failure
+}
+
+// readOneByOne returns the scans of which a plan may take each row for a group,
+// and so count them without reading a key.
+func readOneByOne(root plan.Relation) map[*plan.Scan]bool {
+	scans := map[*plan.Scan]bool{}
+	plan.WalkRelations(root, func(r plan.Relation) {
+		if b, ok := r.(*plan.Block); ok && b.Group == nil {
+			for _, input := range b.From.Relations() {
+				if scan, ok := input.(*plan.Scan); ok {
+					scans[scan] = true
+				}
+			}
+		}
+	})
+	return scans
 }
 
 // BaseSQL returns the query as its user wrote it, on the base tables' files.
@@ -196,6 +212,10 @@ func (q *Query) runRewritten() (*engine.Result, error) {
 		result.Close()
 		return nil, fmt.Errorf("the result would have the types of %v", result.Fields)
 	}
+	if err := result.Await(); err != nil {
+		result.Close()
+		return nil, err
+	}
 	result.Rename(plan.Names(q.Fields))
 	return result, nil
 }
@@ -214,21 +234,6 @@ func (q *Query) abandon(cause error) {
 		}
 	}
 	q.Acceleration = Acceleration{Verdicts: q.Verdicts, Staleness: q.session.pinAge()}
-}
-
-// checkStorage reads all of a candidate's files.
-func (s *Session) checkStorage(c *candidate) error {
-	all := plan.Filtered(s.StoredRows(c.bound, c.files))
-	all.Where = []plan.Expr{plan.Fn(plan.OpEqual, plan.Fn("hash", plan.Exprs(all.Cols)...), plan.Number("0"))}
-	_, err := s.Count(all)
-	return err
-}
-
-// suspect has a reflection rebuilt if reading its storage failed for good.
-func (s *Session) suspect(r *reflections.Reflection, err error) {
-	if fault.Is(err, fault.Corrupt) {
-		s.Registry.Condemn(r, err)
-	}
 }
 
 // RewrittenSQL shows the rewritten plan with names in place of files, or is "".

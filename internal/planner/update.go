@@ -238,6 +238,15 @@ func (t *touchedKeys) base() plan.Expr {
 		})
 }
 
+// onlyAdds reports whether the update leaves every stored row as it is.
+func (d *Diff) onlyAdds() bool {
+	if d.Changes == nil {
+		return true
+	}
+	terms, err := d.Terms()
+	return err == nil && MethodFor(d.bound.Shape, terms) == Append
+}
+
 // IsFree reports whether the removed rows can be taken out without reading them.
 func (d *Diff) IsFree() bool {
 	_, err := d.Terms()

@@ -126,6 +126,20 @@ func (s *Shape) Unit() []int {
 	return unit
 }
 
+// Clustering returns the positions of the fields that keep together the groups
+// which one query reads: the section, and the first time key.
+func (s *Shape) Clustering() (fields []int) {
+	if s.Counted != nil {
+		fields = append(fields, len(s.Keys))
+	}
+	for i := range s.Keys {
+		if _, isTime := s.Buckets[i]; isTime && s.Grouped {
+			return append(fields, i)
+		}
+	}
+	return fields
+}
+
 // StoredType is the type that a column has in Parquet. Left alone, a HUGEINT
 // would silently become a DOUBLE there, and Iceberg has no INTERVAL.
 func StoredType(t plan.Type) plan.Type {

@@ -1,0 +1,123 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/reflections"
+)
+
+// stored is the rows of one version of a reflection.
+type stored struct {
+	*Bound
+	version *reflections.Version
+	files   *catalog.FileSet
+}
+
+func (r stored) key() string { return r.version.Table.MetadataLocation() + r.fieldsKey }
+
+func (r stored) like() plan.Table { return plan.Table{Name: r.Name, Fields: r.Shape.Fields} }
+
+func (r stored) width() int64 { return rowBytes(r.Shape.Fields, r.files) }
+
+func (s *Session) fitsInMemory(r stored) bool {
+	rows := r.files.Rows()
+	return rows <= maxHotRows && rows*r.width() <= s.HotBytes/4 && (r.Shape.Grouped || rows <= maxAwaitedRows)
+}
+
+// hotStorage returns a version's rows, folded and in memory, or nil if they are
+// too many or are still being loaded.
+func (s *Session) hotStorage(r stored) (*plan.Table, error) {
+	if !s.fitsInMemory(r) {
+		return nil, nil
+	}
+	at := slot{r.ID, "stored"}
+	build := func(s *Session) (plan.Relation, error) {
+		if r.version.Unfolded == 0 {
+			return s.StoredRows(r.Bound, r.files), nil
+		}
+		return s.folded(r, s.StoredRows(r.Bound, r.files)), nil
+	}
+	if r.files.Rows() > maxAwaitedRows {
+		return s.onceLoaded(at, r.key(), r.like(), r.width(), build), nil
+	}
+	return s.inMemory(at, r.key(), r.like(), r.width(), func() (plan.Relation, error) { return build(s) })
+}
+
+// folded merges states. Many rows keep the order of their files, by which filters skip them.
+func (s *Session) folded(r stored, rows plan.Relation) plan.Relation {
+	if r.files.Rows() <= rowGroupRows || !r.Shape.Grouped {
+		return r.Shape.Fold(s.Env, rows)
+	}
+	sorted := plan.Filtered(r.Shape.Fold(s.Env, rows))
+	for _, field := range r.Shape.Clustering() {
+		sorted.OrderBy = append(sorted.OrderBy, plan.Order{Expr: sorted.Cols[field]})
+	}
+	return sorted
+}
+
+// hotRollup returns a version's rows merged on just the keys that a query reads,
+// with NULL for the others, or nil. One wide reflection serves many panels, each
+// of which needs a small part of its groups. A rollup is loaded behind the second
+// query that could use it, and holds nothing of any query's literals.
+func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
+	grain := len(r.Shape.Fields) - len(r.Shape.States)
+	if !r.Shape.Grouped || !r.Shape.Additive() || r.files.Rows() <= minRollupRows || !s.fitsInMemory(r) || !slices.Contains(read[:grain], false) {
+		return nil
+	}
+	at := slot{r.ID, fmt.Sprint("rollup ", read[:grain])}
+	if !s.hot.wantedBefore(at, r.key()) {
+		return nil
+	}
+	return s.onceLoaded(at, r.key(), r.like(), r.width(), func(s *Session) (plan.Relation, error) {
+		rows := plan.Filtered(s.StoredRows(r.Bound, r.files))
+		rows.Cols = r.Shape.NewColumns()
+		for i, isRead := range read[:grain] {
+			if !isRead {
+				rows.Select[i] = plan.Cast(plan.Null, r.Shape.Fields[i].Type)
+			}
+		}
+		return s.folded(r, rows), nil
+	})
+}
+
+// currentRows returns a chosen candidate's rows at the session's snapshots, of
+// whose fields only some are read. The change that tops it up is kept for the next query.
+func (s *Session) currentRows(c *candidate, read []bool) (plan.Relation, error) {
+	r := stored{c.bound, c.reflection.Version, c.files}
+	var hot *plan.Table
+	var err error
+	// Rows that are replaced are found by all of their keys.
+	if c.diff == nil || c.diff.onlyAdds() {
+		hot = s.hotRollup(r, read)
+	}
+	if hot == nil {
+		if hot, err = s.hotStorage(r); err != nil {
+			return nil, err
+		}
+	}
+	rows := func() plan.Relation {
+		if hot != nil {
+			return plan.NewScan(hot)
+		}
+		return s.StoredRows(c.bound, c.files)
+	}
+	if c.diff == nil || c.diff.Changes == nil {
+		return rows(), nil
+	}
+	update, err := c.diff.Update(rows)
+	if err != nil {
+		return nil, err
+	}
+	if add := update.Add; add != nil {
+		like := plan.Table{Name: c.Name + " (top-up)", Fields: c.Shape.Fields}
+		added, err := s.inMemory(slot{r.ID, "added"}, c.diff.key(), like, r.width(), func() (plan.Relation, error) { return add, nil })
+		if err != nil {
+			return nil, err
+		}
+		update.Add = plan.NewScan(added)
+	}
+	return update.Apply(c.Shape, rows()), nil
+}

@@ -1,0 +1,62 @@
+package planner_test
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/query/querytest"
+)
+
+func tablesInMemory(w *querytest.World) int {
+	rows, err := w.Engine.Strings(w.Context(), "SELECT count(*) FROM duckdb_tables() WHERE table_name LIKE 'iceblink_hot_%'")
+	require.NoError(w, err)
+	count, err := strconv.Atoi(rows[0][0].String)
+	require.NoError(w, err)
+	return count
+}
+
+func withWideReflection(t *testing.T, config query.Config) *querytest.World {
+	w := querytest.New(t, querytest.Options{Service: config})
+	w.Run("CREATE SCHEMA db",
+		"CREATE TABLE db.t AS SELECT nullif(i % 7, 0) a, i % 11 b, i % 101 c, nullif(i % 13, 1) v FROM range(20000) r(i)",
+		"CREATE REFLECTION wide AS SELECT a, b, c, sum(v), max(v), stddev(v), count(DISTINCT v) FROM db.t GROUP BY ALL")
+	return w
+}
+
+func TestRollupsInMemoryGiveTheSameAnswers(t *testing.T) {
+	w := withWideReflection(t, query.Config{})
+	rolledUp := []string{
+		"SELECT a, sum(v), max(v), stddev(v), count(*) FROM db.t GROUP BY a",
+		"SELECT count(DISTINCT v), median(v), avg(v), count(DISTINCT a) FROM db.t WHERE b < 5",
+		"SELECT sum(c), count(*) FROM db.t",
+	}
+	// This one counts the stored rows without reading a key.
+	const groups = "SELECT count(*) FROM (SELECT a, b, c, sum(v) FROM db.t GROUP BY ALL)"
+	askAll := func() {
+		for _, sql := range append(rolledUp, groups) {
+			w.Served("wide", sql)
+		}
+	}
+	for askAll(); tablesInMemory(w) < 1+len(rolledUp); time.Sleep(10 * time.Millisecond) {
+		askAll()
+	}
+	askAll()
+	require.Equal(t, 1+len(rolledUp), tablesInMemory(w))
+	for _, change := range []string{"INSERT INTO db.t VALUES (1, 1, 1, 99), (9, 1, 500, NULL)", "DELETE FROM db.t WHERE v > 11", "REFRESH REFLECTION wide"} {
+		w.Run(change)
+		askAll()
+		askAll()
+	}
+}
+
+func TestAReflectionPastTheBudgetIsReadFromItsFiles(t *testing.T) {
+	w := withWideReflection(t, query.Config{HotBytes: 1 << 20})
+	for range 3 {
+		w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")
+	}
+	require.Zero(t, tablesInMemory(w))
+}
