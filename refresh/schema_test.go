@@ -35,6 +35,7 @@ func TestUnusedColumnsComeAndGo(t *testing.T) {
 	w.reflect("sums", sums)
 	w.reflect("member", "SELECT client.os, count(*) c FROM db.t GROUP BY ALL")
 	w.reflect("whole", "SELECT k, client FROM db.t")
+	w.reflect("grouped", "SELECT client, count(client) c FROM db.t WHERE client IS NOT NULL GROUP BY ALL")
 	w.alter("db.t", widen("spare", iceberg.PrimitiveTypes.Int64))
 	w.after(refresh.None)
 	w.alter("db.t", drop("spare"))

@@ -37,13 +37,17 @@ func (s *Session) identify(shape *layout.Shape, built *plan.Block) (reflections.
 			u.owners[column] = scan
 		}
 	}
-	// A struct that is only stored may gain members: they are NULL in every old row.
+	// A struct that is only stored, grouped by or counted may gain members: they are NULL in every old row.
 	rest, types := *built, make([]string, len(shape.Fields))
 	rest.Select = slices.Clone(built.Select)
+	keys := rest.Select
+	if built.Group != nil {
+		keys = slices.Clone(built.Group.Keys)
+		rest.Group = &plan.Grouping{Keys: keys, Cols: built.Group.Cols, Sets: built.Group.Sets}
+	}
 	for i, field := range shape.Fields {
-		if column, ok := built.Select[i].(*plan.Column); ok && u.owners[column] != nil {
-			u.use(column, nil, true)
-			rest.Select[i] = plan.Null
+		if i < len(shape.Keys) && u.useWhole(keys[i]) {
+			keys[i] = plan.Null
 		} else {
 			types[i] = family(field.Type)
 		}
@@ -68,7 +72,22 @@ func (s *Session) identify(shape *layout.Shape, built *plan.Block) (reflections.
 	return reflections.Identity{Hash: hex.EncodeToString(hash[:]), Fields: slices.Compact(u.all)}, u.err
 }
 
+// useWhole notes a column whose members do not matter, and reports whether e is one.
+func (u *fieldUses) useWhole(e plan.Expr) bool {
+	column, ok := e.(*plan.Column)
+	if ok = ok && u.owners[column] != nil; ok {
+		u.use(column, nil, true)
+	}
+	return ok
+}
+
 func (u *fieldUses) visit(e plan.Expr) bool {
+	if count, ok := e.(*plan.Aggregate); ok && count.Func == "count" && !count.Distinct && count.Filter == nil && count.OrderBy == nil {
+		return !u.useWhole(count.Args[0])
+	}
+	if test, ok := e.(*plan.Call); ok && (test.Op == plan.OpIsNull || test.Op == plan.OpNotNull) {
+		return !u.useWhole(test.Args[0])
+	}
 	var path []string
 	for {
 		member, ok := plan.AsCall(e, plan.OpMember)
