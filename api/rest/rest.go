@@ -22,6 +22,7 @@ type API struct {
 	Queries *query.Service
 	Loader  *load.Loader
 	Guard   *auth.Guard
+	Links   *auth.Links
 	Log     *slog.Logger
 	// FlightURL is where Flight SQL is served, if anywhere.
 	FlightURL string

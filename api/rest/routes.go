@@ -29,6 +29,7 @@ func (a *API) operations() []func(*routes) {
 		a.queryOperations,
 		a.loadOperations,
 		a.applyOperations,
+		a.signInOperations,
 		a.changeOperations,
 		a.metricsOperations,
 		a.advisorOperations,

@@ -73,6 +73,7 @@ func serve(cmd *cobra.Command, cfg server.Config, started func(context.Context, 
 }
 
 func announce(cmd *cobra.Command, cfg server.Config, s *server.Server) {
+	say(cmd.OutOrStdout(), "Open the console at %s (this link signs you in once).", s.SignInLink())
 	token := auth.TokenPath(cfg.DataDir)
 	if os.Getenv(auth.TokenEnv) != "" {
 		token = "$" + auth.TokenEnv

@@ -23,6 +23,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/load"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/web"
 )
 
 const (
@@ -39,6 +40,7 @@ type Server struct {
 	addr *net.TCPAddr
 	// tls is nil if the listeners speak plain text.
 	tls    *tls.Config
+	links  auth.Links
 	failed chan error
 	// flightAddr is empty if Flight is off.
 	flightAddr string
@@ -89,7 +91,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.queries = api.Queries
 	s.serveFlight(stopping, flightListener, api.Guard)
 	api.FlightURL = s.FlightURL()
-	s.serve(listener, api.Handler())
+	s.serve(listener, web.Handler(api.Handler()))
 	s.stops = append(s.stops, func() error { stop(); return nil })
 	return nil
 }
@@ -161,6 +163,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 		Queries: queries,
 		Loader:  &load.Loader{Engine: engine, Tables: queries, Dir: uploads, MaxBytes: int64(s.cfg.MaxLoadSize)},
 		Guard:   guard,
+		Links:   &s.links,
 		Log:     s.log,
 	}, nil
 }
