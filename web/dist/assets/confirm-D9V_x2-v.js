@@ -1,0 +1,1 @@
+import{K as e,o}from"./mantine-B9vBSbjD.js";import{w as n}from"./react-BPrX0h3U.js";var r=n();function i(n,i,a,t){o.openConfirmModal({title:n,styles:{title:{fontWeight:600,overflowWrap:`anywhere`}},children:r.jsx(e,{component:`div`,children:i}),labels:{confirm:a,cancel:`Cancel`},confirmProps:{color:`red`},cancelProps:{"data-autofocus":!0},onConfirm:t})}export{i as t};

@@ -1,0 +1,1 @@
+function e(e){return/^(STRUCT|MAP|UNION|TUPLE|JSON|VARIANT)|\]$/.test(e)?`nested`:/^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL)/.test(e)?`number`:/^(DATE|TIMESTAMP)/.test(e)?`time`:e===`BOOLEAN`?`boolean`:`text`}var t=e=>e.replace(` WITH TIME ZONE`,`TZ`).toLowerCase();export{t as n,e as t};

@@ -1,0 +1,1 @@
+import{f as e}from"./react-BPrX0h3U.js";function t(t,n=``){let[r,i]=e();return[r.get(t)??n,e=>{let r=new URLSearchParams(location.search);e===null||e===n?r.delete(t):r.set(t,e),i(r,{replace:!0})}]}export{t};
