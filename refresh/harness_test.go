@@ -94,7 +94,11 @@ func (w *world) rewrite(files *catalog.FileSet, sql string, asCompaction bool) {
 	w.Helper()
 	txn := files.Table().Begin()
 	defer txn.Abort()
-	txn.RemoveFiles(files)
+	if files.Len() == w.files(files.Table().Name().String()).Len() {
+		txn.RemoveAll() // Equality deletes go too.
+	} else {
+		txn.RemoveFiles(files)
+	}
 	if asCompaction {
 		txn.Compaction()
 	}
