@@ -22,11 +22,14 @@ const (
 	readAheadBytes = 512 << 10
 	// queuedFrames is how far a statement runs ahead of its client.
 	queuedFrames = 8
+	// stallTimeout frees the query of a client that has stopped reading.
+	stallTimeout = 5 * time.Minute
 )
 
 var (
 	errCancelled = fault.Errorf(fault.Cancelled, "the query was cancelled")
 	errAbandoned = fault.Errorf(fault.Cancelled, "the query was cancelled, since nobody fetched its result")
+	errStalled   = fault.Errorf(fault.Timeout, "the query was cancelled, since its client read nothing for %s", stallTimeout)
 	errNoTicket  = fault.Errorf(fault.NotFound, "there is no such ticket: it was fetched already, has expired, or is another token's")
 )
 
@@ -115,20 +118,25 @@ func (s *Server) watchUnattended(e *execution) {
 }
 
 func (e *execution) produce(response *query.Response, adapter *adapter) error {
-	produced := 0
+	ctx, produced := response.Context(), 0
 	emit := func(f frame) error {
 		if produced += f.Len(); produced > readAheadBytes {
 			select {
 			case <-e.fetched:
-			case <-e.ctx.Done():
+			case <-ctx.Done():
 			}
+		}
+		var stalled <-chan time.Time
+		if len(e.frames) == cap(e.frames) {
+			stalled = time.After(stallTimeout)
 		}
 		select {
 		case e.frames <- f:
 			return nil
-		case <-e.ctx.Done():
-			f.Free()
-			return context.Cause(e.ctx)
+		case <-stalled:
+			return errStalled
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
 	for {

@@ -78,6 +78,9 @@ func likeFilter(pattern *string) (func(string) bool, error) {
 	if pattern == nil {
 		return func(string) bool { return true }, nil
 	}
+	if len(*pattern) > maxPatternBytes {
+		return nil, fault.Errorf(fault.LimitExceeded, "the pattern has %d bytes; the limit is %d", len(*pattern), maxPatternBytes)
+	}
 	translated := likeToken.ReplaceAllStringFunc(*pattern, func(token string) string {
 		switch {
 		case token == "%":
@@ -95,6 +98,8 @@ func likeFilter(pattern *string) (func(string) bool, error) {
 	}
 	return matcher.MatchString, nil
 }
+
+const maxPatternBytes = 4 << 10
 
 var likeToken = regexp.MustCompile(`(?s)\\[%_\\]|.`)
 

@@ -98,30 +98,39 @@ func (s *Service) standInParams(ctx context.Context, text *syntax.Text) ([]arrow
 // paramTypes is a guess for the client's benefit: values keep the types that they
 // come with. Whatever is wrong with the statement is for Describe or Run to say.
 func (s *Service) paramTypes(ctx context.Context, text *syntax.Text) []plan.Type {
-	numbered := make([]string, text.ParamCount())
-	for i := range numbered {
-		numbered[i] = "$" + strconv.Itoa(i+1)
-	}
-	session := s.Session(ctx, 0)
-	defer session.Close()
-	query, err := text.WithParams(numbered)
-	if err == nil {
-		query, err = s.queryWithin(session, query)
-	}
-	var source *plan.Source
-	if err == nil {
-		source, err = session.Resolve(query)
-	}
-	var shape string
-	if err == nil {
-		shape, err = session.OverEmptyTables(source)
-	}
-	if err == nil {
-		if types, err := s.Engine.ParamTypes(ctx, shape, len(numbered)); err == nil {
+	if shape, err := s.shapeWithParams(ctx, text); err == nil {
+		if types, err := s.Engine.ParamTypes(ctx, shape, text.ParamCount()); err == nil {
 			return types
 		}
 	}
-	return slices.Repeat([]plan.Type{plan.NullType}, len(numbered))
+	return slices.Repeat([]plan.Type{plan.NullType}, text.ParamCount())
+}
+
+// shapeWithParams returns a query over empty tables, with $1, $2 and so on where
+// a statement has its parameters. Strings hold their places while its names are resolved.
+func (s *Service) shapeWithParams(ctx context.Context, text *syntax.Text) (string, error) {
+	var marks, restored []string
+	for i := range text.ParamCount() {
+		param := "$" + strconv.Itoa(i+1)
+		marks = append(marks, plan.QuoteText("iceblink parameter "+param))
+		restored = append(restored, marks[i], param)
+	}
+	marked, err := text.WithParams(marks)
+	if err != nil {
+		return "", err
+	}
+	return inSession(ctx, s, func(session *planner.Session) (string, error) {
+		query, err := s.queryWithin(session, marked)
+		if err != nil {
+			return "", err
+		}
+		source, err := session.Resolve(query)
+		if err != nil {
+			return "", err
+		}
+		shape, err := session.OverEmptyTables(source)
+		return strings.NewReplacer(restored...).Replace(shape), err
+	})
 }
 
 // queryWithin returns a query that uses a statement's parameters as it does.
