@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,6 +63,8 @@ func TestFormats(t *testing.T) {
 		assert.Equal(t, want, got.stdout)
 		assert.Contains(t, got.stderr, "2 rows in")
 	}
+	assert.Equal(t, "a,b\n'=1+1,-1\n", iceblink(t, "", "sql", "--format", "csv", "SELECT '=1+1' AS a, -1 AS b").stdout)
+	assert.Equal(t, "a\n=1+1\n", iceblink(t, "", "sql", "--format", "raw-csv", "SELECT '=1+1' AS a").stdout)
 	assert.Equal(t, 2502, strings.Count(iceblink(t, "", "sql", "FROM range(2500)").stdout, "\n"))
 }
 
@@ -114,14 +117,30 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 	assert.NoDirExists(t, "iceblink-data")
 }
 
-func TestReferenceNamesEveryFlag(t *testing.T) {
+func TestReferenceHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 	reference, err := os.ReadFile("../../docs/cli.md")
 	require.NoError(t, err)
-	for _, command := range []string{"serve", "demo", "sql", "load", "bench"} {
-		flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(iceblink(t, "", command, "--help").stdout, -1)
-		require.NotEmpty(t, flags)
-		for _, flag := range flags {
-			assert.True(t, strings.Contains(string(reference), "`"+flag), "docs/cli.md lacks %s of %s", flag, command)
+	flag := regexp.MustCompile(`--[a-z][a-z-]+`)
+	known := map[string]bool{}
+	var visit func(path ...string)
+	visit = func(path ...string) {
+		help := iceblink(t, "", append(path, "--help")...).stdout
+		assert.True(t, strings.Contains(string(reference), "`"+strings.Join(append([]string{"iceblink"}, path...), " ")), "docs/cli.md lacks %s", path)
+		for _, name := range flag.FindAllString(help, -1) {
+			known[name] = true
+			assert.True(t, strings.Contains(string(reference), name), "docs/cli.md lacks %s of %s", name, path)
 		}
+		_, commands, _ := strings.Cut(help, "Available Commands:\n")
+		commands, _, _ = strings.Cut(commands, "\n\n")
+		for line := range strings.Lines(commands) {
+			if name := strings.Fields(line)[0]; name != "help" && name != "completion" {
+				visit(append(slices.Clip(path), name)...)
+			}
+		}
+	}
+	visit()
+	assert.True(t, known["--if-exists"], "the subcommands were not visited")
+	for _, name := range flag.FindAllString(string(reference), -1) {
+		assert.True(t, known[name], "docs/cli.md has %s, which no command takes", name)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/arrowjson"
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/csvfield"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -32,15 +33,15 @@ func (f *outputFormat) Type() string   { return "name" }
 func (f *outputFormat) Set(name string) error {
 	format := outputFormat(strings.ToLower(name))
 	if printers[format] == nil {
-		return fault.Errorf(fault.InvalidInput, "the format is table, csv or json, not %q", name)
+		return fault.Errorf(fault.InvalidInput, "the format is table, csv, raw-csv or json, not %q", name)
 	}
 	*f = format
 	return nil
 }
 
 func (f *outputFormat) register(cmd *cobra.Command) {
-	cmd.Flags().Var(f, "format", "table, csv, or json (an object on each line)")
-	completeFlag(cmd, "format", "table", "csv", "json")
+	cmd.Flags().Var(f, "format", "table, csv, raw-csv, or json (an object on each line)")
+	completeFlag(cmd, "format", "table", "csv", "raw-csv", "json")
 }
 
 func printRows(s *session, columns []client.Column, rows [][]client.Cell) error {
@@ -54,9 +55,10 @@ func printRows(s *session, columns []client.Column, rows [][]client.Cell) error 
 }
 
 var printers = map[outputFormat]func(io.Writer) printer{
-	"table": func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
-	"csv":   func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
-	"json":  func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },
+	"table":   func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
+	"csv":     func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
+	"raw-csv": func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w), verbatim: true} },
+	"json":    func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },
 }
 
 // printable escapes what would move the cursor or restyle a terminal.
@@ -158,15 +160,17 @@ func (p *tablePrinter) line(texts []string) error {
 // csvPrinter writes NULL as nothing and an empty string as "", which
 // encoding/csv cannot, so that "iceblink load" reads the same values back.
 type csvPrinter struct {
-	out   *bufio.Writer
-	begun bool
+	out *bufio.Writer
+	// verbatim leaves alone the text that a spreadsheet would run as a formula.
+	verbatim bool
+	begun    bool
 }
 
-func csvField(text string) string {
-	if text == "" || strings.ContainsAny(text, ",;|\t\"\r\n") || text != strings.TrimSpace(text) {
-		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+func (p *csvPrinter) field(text string, isText bool) string {
+	if isText && !p.verbatim {
+		text = csvfield.Defuse(text)
 	}
-	return text
+	return string(csvfield.Append(nil, text))
 }
 
 func (p *csvPrinter) header(columns []client.Column) {
@@ -175,7 +179,7 @@ func (p *csvPrinter) header(columns []client.Column) {
 	}
 	fields := names(columns)
 	for i, name := range fields {
-		fields[i] = csvField(name)
+		fields[i] = p.field(name, true)
 	}
 	_, _ = p.out.WriteString(strings.Join(fields, ",") + "\n")
 	p.begun = true
@@ -186,7 +190,7 @@ func (p *csvPrinter) row(columns []client.Column, row []client.Cell) error {
 	fields := make([]string, len(row))
 	for i, cell := range row {
 		if !cell.IsNull() {
-			fields[i] = csvField(cell.String())
+			fields[i] = p.field(cell.String(), csvfield.HoldsText(columns[i].Type))
 		}
 	}
 	_, err := p.out.WriteString(strings.Join(fields, ",") + "\n")

@@ -27,7 +27,7 @@ const (
 const shellHelp = `End a statement with a semicolon. Ctrl-C cancels one, Ctrl-R searches the history, and Tab completes a table's name.
   \d [TABLE]             list the tables and views, or the columns of one
   \r                     list the reflections
-  \format table|csv|json
+  \format table|csv|raw-csv|json
   \reflections on|off    use reflections, or read only base tables
   \q                     leave, as Ctrl-D does`
 

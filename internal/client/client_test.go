@@ -34,3 +34,9 @@ func TestEveryCutOfAReplyIsAnError(t *testing.T) {
 	assert.Equal(t, "12", reply.Text("n"))
 	assert.True(t, reply.Rows[1][0].IsNull())
 }
+
+func TestOneLineMeansTheSame(t *testing.T) {
+	assert.Equal(t, "SELECT a>=1, ' x  y' FROM t /*+ no_reflections */; SELECT 2;",
+		OneLine("SELECT /*+ no_reflections */ a>=1, -- why\n\t' x  y'\nFROM t;\nSELECT 2;\n"))
+	assert.Empty(t, OneLine("SELECT 'a\nb';"))
+}
