@@ -4,7 +4,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 # No test may look for a cloud's metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint test-interop
+.PHONY: build test lint test-interop dist
 
 build:
 	go build ./cmd/iceblink
@@ -18,6 +18,9 @@ lint: $(LINT)
 
 test-interop:
 	scripts/test-interop.sh
+
+dist:
+	scripts/dist.sh
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
