@@ -9,5 +9,6 @@ func (s *Set) Subset(keepView func(View) bool, keepReflection func(*Reflection) 
 	maps.DeleteFunc(subset.views, func(_ string, view View) bool { return !keepView(view) })
 	maps.DeleteFunc(subset.reflections, func(_ string, r *Reflection) bool { return !keepReflection(r) })
 	subset.index()
+	subset.superseded = s.superseded
 	return &subset
 }

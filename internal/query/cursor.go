@@ -45,10 +45,10 @@ func (c *cursor) expected(what string) {
 	switch {
 	case c.err != nil:
 	case c.done():
-		c.err = fault.Errorf(fault.Syntax, "expected %s, but the statement ends", what)
+		c.err = fault.Within(fault.Errorf(fault.Syntax, "expected %s, but the statement ends", what), c.SQL, len(c.SQL))
 	default:
 		token := c.Tokens[c.at]
-		c.err = fault.Errorf(fault.Syntax, "expected %s at position %d, not %.40s", what, token.Start+1, token.Raw)
+		c.err = fault.Within(fault.Errorf(fault.Syntax, "expected %s, not %.40s", what, token.Raw), c.SQL, token.Start)
 	}
 }
 

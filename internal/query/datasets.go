@@ -179,7 +179,7 @@ type Description struct {
 func (s *Service) Describe(ctx context.Context, request Request) (Description, error) {
 	text, err := syntax.Lex(request.SQL)
 	if err != nil {
-		return Description{}, err
+		return Description{}, locate(err, request.SQL)
 	}
 	d := Description{Params: text.ParamCount()}
 	if request.Params == nil && d.Params <= len(text.Tokens) {
@@ -187,9 +187,9 @@ func (s *Service) Describe(ctx context.Context, request Request) (Description, e
 	}
 	text, command, err := parse(ctx, request)
 	if d.IsQuery = command == nil; err != nil || !d.IsQuery {
-		return d, err
+		return d, locate(err, request.SQL)
 	}
-	d.Fields, err = inSession(ctx, s, func(session *planner.Session) ([]plan.Field, error) {
+	d.Fields, err = planOnly(ctx, s, request, func(session *planner.Session) ([]plan.Field, error) {
 		source, _, err := resolveQuery(session, text, request)
 		if err != nil {
 			return nil, err

@@ -82,9 +82,7 @@ func (s *Service) begin(ctx context.Context, request Request) (*execution, error
 		limit = request.Timeout
 	}
 	if limit > 0 {
-		e.timer = time.AfterFunc(limit, func() {
-			e.cancel(fault.Errorf(fault.Timeout, "the statement took longer than its limit of %s", limit))
-		})
+		e.timer = time.AfterFunc(limit, func() { e.cancel(errTooSlow(limit)) })
 	}
 	return e, nil
 }

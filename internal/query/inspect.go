@@ -146,13 +146,13 @@ func (s *Service) Explain(ctx context.Context, request Request) (Explanation, er
 	if err != nil {
 		return Explanation{}, locate(err, request.SQL)
 	}
-	session := s.Session(ctx, PrincipalOf(ctx).staleness(request))
-	defer session.Close()
-	query, err := planQuery(session, text, request)
-	if err != nil {
-		return Explanation{}, locate(err, request.SQL)
-	}
-	return Explanation{query.Fields, query.Reflections, profileOf(query.Acceleration)}, nil
+	return planOnly(ctx, s, request, func(session *planner.Session) (Explanation, error) {
+		query, err := planQuery(session, text, request)
+		if err != nil {
+			return Explanation{}, err
+		}
+		return Explanation{query.Fields, query.Reflections, profileOf(query.Acceleration)}, nil
+	})
 }
 
 // CatalogHealth checks the catalogs that the caller may read. Only an admin is told why one fails.

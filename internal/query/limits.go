@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/planner"
 )
 
 // Limits bound what statements may take.
@@ -64,3 +65,31 @@ func (g *gate) wait(ctx context.Context) error {
 }
 
 func (g *gate) leave() { <-g.turns }
+
+func errTooSlow(limit time.Duration) error {
+	return fault.Errorf(fault.Timeout, "the statement took longer than its limit of %s", limit)
+}
+
+// planOnly plans a query that will not run, within the limits of one that does:
+// planning evaluates constants and the values of a PIVOT.
+func planOnly[T any](ctx context.Context, s *Service, request Request, f func(*planner.Session) (T, error)) (planned T, err error) {
+	if limit := s.limits.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTooSlow(limit))
+		defer cancel()
+	}
+	hasTurn, err := s.gate.join()
+	if err == nil && !hasTurn {
+		err = s.gate.wait(ctx)
+	}
+	if err == nil {
+		defer s.gate.leave()
+		session := s.Session(ctx, PrincipalOf(ctx).staleness(request))
+		defer session.Close()
+		planned, err = f(session)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return planned, locate(err, request.SQL)
+}

@@ -32,7 +32,8 @@ func locate(err error, statement string) error {
 		// A command passes on the query that ends it.
 		if at := strings.LastIndex(blanked, part); at >= 0 {
 			start = at + offset
-		} else if part == statement {
+		} else if strings.HasPrefix(blanked, part[:offset]) {
+			// Parameters were filled in, but only further on.
 			start = offset
 		}
 	} else {

@@ -157,7 +157,9 @@ func TestParse(t *testing.T) {
 
 	_, err = e.Parse(t.Context(), "SELECT\n'éé' frm x y")
 	assert.Equal(t, fault.Syntax, fault.CodeOf(err))
-	assert.ErrorContains(t, err, `near "x" (line 2, column 10)`)
+	assert.ErrorContains(t, err, `near "x"`)
+	_, offset, _ := fault.OffsetOf(err)
+	assert.Equal(t, len("SELECT\n'éé' frm "), offset)
 
 	_, err = e.Parse(t.Context(), "DROP TABLE t")
 	assert.Equal(t, fault.Unsupported, fault.CodeOf(err))

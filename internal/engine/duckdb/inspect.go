@@ -10,7 +10,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
@@ -58,10 +57,7 @@ func parseError(text string, report []byte) error {
 	if err != nil {
 		return fault.Errorf(fault.Syntax, "%s", failure.Message)
 	}
-	before := text[:min(max(offset, 0), len(text))]
-	line := strings.Count(before, "\n") + 1
-	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-	return fault.Errorf(fault.Syntax, "%s (line %d, column %d)", failure.Message, line, column)
+	return fault.Within(fault.Errorf(fault.Syntax, "%s", failure.Message), text, min(max(offset, 0), len(text)))
 }
 
 // Describe returns the names and types of a query's result without running it.

@@ -314,7 +314,7 @@ func (l *lexer) dollar() (Kind, error) {
 }
 
 func (l *lexer) unterminated(what string) error {
-	return fault.Errorf(fault.Syntax, "the %s at position %d is never closed", what, l.pos+1)
+	return fault.Within(fault.Errorf(fault.Syntax, "the %s is never closed", what), l.src, l.pos)
 }
 
 // Canonical returns the same tokens with one spacing and one letter case.
