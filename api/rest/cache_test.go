@@ -109,9 +109,8 @@ func TestATokensStalenessRidesOutAnOutage(t *testing.T) {
 	patient.run("FROM s.t")
 	admin.run("FROM s.t")
 
-	remote.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+	remote.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.WriteHeader(http.StatusServiceUnavailable)
-		return true
 	})
 	patient.run("SELECT n + 1 FROM s.t").has("rows", "[[2]]")
 	patient.send("POST /query", object{"sql": "FROM s.t", "max_staleness": "0s"}).fails(http.StatusServiceUnavailable, fault.Unavailable)

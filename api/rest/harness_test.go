@@ -190,7 +190,10 @@ func (a answer) fails(status int, code fault.Code) answer {
 
 func (a answer) forbidden() answer { a.Helper(); return a.fails(http.StatusForbidden, fault.Forbidden) }
 func (a answer) notFound() answer  { a.Helper(); return a.fails(http.StatusNotFound, fault.NotFound) }
-func (a answer) invalid() answer   { a.Helper(); return a.fails(http.StatusBadRequest, fault.InvalidInput) }
+func (a answer) invalid() answer {
+	a.Helper()
+	return a.fails(http.StatusBadRequest, fault.InvalidInput)
+}
 
 const (
 	createByCountry = "CREATE REFLECTION by_country AS SELECT country, count(*) AS n FROM logs.events GROUP BY ALL"

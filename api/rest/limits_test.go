@@ -31,7 +31,9 @@ func TestSizeAndNesting(t *testing.T) {
 	admin.try(padded(syntax.MaxBytes + 1)).pastLimit()
 	admin.get("/queries").has("*.clipped", "[true true]")
 
-	nested := func(levels int) string { return "SELECT " + strings.Repeat("(", levels) + "1" + strings.Repeat(")", levels) }
+	nested := func(levels int) string {
+		return "SELECT " + strings.Repeat("(", levels) + "1" + strings.Repeat(")", levels)
+	}
 	admin.run(nested(syntax.MaxNesting)).has("rows", "[[1]]")
 	admin.try(nested(syntax.MaxNesting + 1)).pastLimit()
 
@@ -91,6 +93,19 @@ func TestCancelStopsAQueryThatYieldsNothing(t *testing.T) {
 	admin.send("POST /queries/unknown/cancel", nil).notFound()
 }
 
+func TestCancelFreesTheTurnOfAClientThatDoesNotRead(t *testing.T) {
+	admin := start(t, func(cfg *server.Config) { cfg.Limits.Running = 1 })
+	_, leave := admin.hold()
+	defer leave()
+	// The rows stop once the connection's buffers are full.
+	for rows := ""; rows != admin.get("/queries").text("0.rows"); time.Sleep(200 * time.Millisecond) {
+		rows = admin.get("/queries").text("0.rows")
+	}
+	admin.ok("POST /queries/"+admin.get("/queries").text("0.id")+"/cancel", nil)
+	admin.await("/queries", "0.state", "cancelled")
+	admin.run("SELECT 1")
+}
+
 func TestLeavingStopsAQueryThatYieldsNothing(t *testing.T) {
 	admin := start(t)
 	body := fmt.Sprintf(`{"sql": %q}`, busy)
@@ -114,7 +129,9 @@ func TestMemoryLimit(t *testing.T) {
 
 func TestAsynchronousResultsAreBounded(t *testing.T) {
 	admin := start(t, func(cfg *server.Config) { cfg.Limits.SpoolSize = 1 << 20 })
-	submit := func() string { return "/queries/" + admin.ok("POST /queries", object{"sql": "FROM range(80000)"}).text("id") }
+	submit := func() string {
+		return "/queries/" + admin.ok("POST /queries", object{"sql": "FROM range(80000)"}).text("id")
+	}
 	first := submit()
 	admin.get(first+"/rows?offset=79999").has("rows", "[[79999]]")
 	second := submit()

@@ -110,7 +110,7 @@ func TestHistoryIsFilteredKeptAndTrimmed(t *testing.T) {
 	admin = startWith(t, cfg)
 	profiled := admin.get("/queries/"+first).has("user", "admin", "protocol", "rest", "rows", "2", "profile.verdicts.0.verdict", "chosen")
 	assert.Contains(t, profiled.text("profile.rewritten_sql"), "by_country")
-	admin.get("/queries?search=" + url.QueryEscape("0%_")).has("*.sql", "[SELECT max(person) FROM logs.events WHERE country = ('100%_')]")
+	admin.get("/queries?search="+url.QueryEscape("0%_")).has("*.sql", "[SELECT max(person) FROM logs.events WHERE country = ('100%_')]")
 	for filter, want := range map[string]int{
 		"": 7, "limit=2": 2, "kind=command": 3, "state=failed": 1, "accelerated=true": 2, "accelerated=false&kind=query": 2, "reflection=by_country": 2,
 		"reflection=by": 0, "search=GROUP+by": 3, "search=_vents": 0, "user=admin": 7, "user=other": 0, "min_ms=1e9": 0,

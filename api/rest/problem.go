@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -118,6 +119,7 @@ func (p *problem) write(w http.ResponseWriter) {
 // client can take the rows so far for the whole answer. It does not return.
 func (p *problem) abort(w http.ResponseWriter, trailer func(*problem) []byte) {
 	if trailer != nil {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(endedTimeout))
 		_, _ = w.Write(trailer(p))
 	}
 	_ = http.NewResponseController(w).Flush()

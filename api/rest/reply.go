@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ const (
 	flushBytes = 1 << 20
 	// stallTimeout frees the query of a client that has stopped reading.
 	stallTimeout = 5 * time.Minute
+	// endedTimeout takes its place once the statement has been stopped.
+	endedTimeout = 5 * time.Second
 )
 
 const (
@@ -74,6 +77,7 @@ var replies = sync.Pool{New: func() any { return new(reply) }}
 // reply is the body of a response, held back until there is enough of it.
 type reply struct {
 	w           http.ResponseWriter
+	response    *query.Response
 	contentType string
 	// header is what a format that has no room for it says about the result.
 	header http.Header
@@ -83,9 +87,9 @@ type reply struct {
 
 func writeReply(w http.ResponseWriter, request *http.Request, contentType string, response *query.Response, start time.Time) error {
 	r := replies.Get().(*reply)
-	*r = reply{w: w, contentType: contentType, buf: r.buf[:0]}
+	*r = reply{w: w, response: response, contentType: contentType, buf: r.buf[:0]}
 	defer func() {
-		if r.w = nil; cap(r.buf) <= 2*flushBytes {
+		if r.w, r.response = nil, nil; cap(r.buf) <= 2*flushBytes {
 			replies.Put(r)
 		}
 	}()
@@ -130,7 +134,8 @@ func encode(f format, response *query.Response, start time.Time) error {
 }
 
 // describeInHeader says what a JSON reply has in its body.
-func (r *reply) describeInHeader(response *query.Response) {
+func (r *reply) describeInHeader() {
+	response := r.response
 	r.header = http.Header{"Iceblink-Query-Id": {response.ID}, "Iceblink-Acceleration": {asciiJSON(acceleration{
 		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: millis(response.Staleness),
 	})}}
@@ -149,6 +154,16 @@ func (r *reply) spill() error {
 	control := http.NewResponseController(r.w)
 	_ = control.SetWriteDeadline(time.Now().Add(stallTimeout))
 	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // A closed connection needs no deadline.
+	hurried := make(chan struct{})
+	stop := context.AfterFunc(r.response.Context(), func() {
+		defer close(hurried)
+		_ = control.SetWriteDeadline(time.Now().Add(endedTimeout))
+	})
+	defer func() {
+		if !stop() {
+			<-hurried // The writer must not be touched after the handler returns.
+		}
+	}()
 	if err := r.flush(); err != nil {
 		return fault.Errorf(fault.Cancelled, "send the reply: %w", err)
 	}

@@ -17,7 +17,7 @@ type arrowRows struct {
 }
 
 func (r *arrowRows) head(response *query.Response) error {
-	r.describeInHeader(response)
+	r.describeInHeader()
 	r.stream = ipc.NewWriter(r.reply, ipc.WithSchema(response.Result.Schema()))
 	return nil
 }

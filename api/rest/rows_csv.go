@@ -32,7 +32,7 @@ func (r *csvRows) field(column int, text string, isText bool) {
 }
 
 func (r *csvRows) head(response *query.Response) error {
-	r.describeInHeader(response)
+	r.describeInHeader()
 	r.contentType = csvType + "; charset=utf-8; header=present"
 	for i, field := range response.Result.Fields {
 		r.field(i, field.Name, true)

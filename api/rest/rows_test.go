@@ -127,7 +127,7 @@ func TestErrorsHaveTheirPosition(t *testing.T) {
 		"SELECT\n'é😀' frm «x» y", "/* é */ SELECT 1 a -- why\n «b»",
 		"CREATE VIEW logs.v AS /* c */ SELECT 1 a\n «b»;", "CREATE «INDEX» i", "SELECT «'»open", "EXPLAIN SELECT 1 a «b»", "DROP TABLE«»",
 		"SELECT n,\n «nope» FROM logs.t", "SELECT t.«nope» FROM logs.t", "SELECT «nope»(n) FROM logs.t", "SELECT 1 FROM logs.«absent»",
-		"SELECT «n», count(*) FROM logs.t", "CREATE REFLECTION r AS SELECT «nope» FROM logs.t",
+		"SELECT «n», count(*) FROM logs.t", "CREATE REFLECTION r AS SELECT «nope» FROM logs.t", "CREATE VIEW logs.v AS SELECT «nope» FROM logs.t",
 	} {
 		before, rest, _ := strings.Cut(marked, "«")
 		culprit, after, _ := strings.Cut(rest, "»")

@@ -48,11 +48,13 @@ type spooled struct {
 	// discarded ends when the result is no longer wanted.
 	discarded context.Context
 	discard   context.CancelFunc
+	// freed is closed once its bytes no longer count.
+	freed chan struct{}
 }
 
 // Submit starts a statement that outlives the request, and returns its id.
 func (s *Service) Submit(ctx context.Context, request Request) (string, error) {
-	result := &spooled{done: make(chan struct{})}
+	result := &spooled{done: make(chan struct{}), freed: make(chan struct{})}
 	if err := s.reserve(result, spoolOverhead); err != nil {
 		s.spool.bytes.Add(-result.bytes)
 		return "", err
@@ -78,6 +80,7 @@ func (s *Service) Submit(ctx context.Context, request Request) (string, error) {
 		}
 		s.spool.results.Delete(e.id)
 		s.free(result, 0)
+		close(result.freed)
 	})
 	return e.id, nil
 }
@@ -206,12 +209,17 @@ func (s *Service) Page(ctx context.Context, id string, offset, limit int64) (*Re
 // Discard stops a submitted statement, and frees its result.
 func (s *Service) Discard(ctx context.Context, id string) error {
 	result, err := s.spooledResult(ctx, id)
-	if err == nil {
-		s.spool.results.Delete(id)
-		result.execution.cancel(errCancelled)
-		result.discard()
+	if err != nil {
+		return err
 	}
-	return err
+	result.execution.cancel(errCancelled)
+	result.discard()
+	select {
+	case <-result.freed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // page yields the rows [next, end) of a spooled result.

@@ -1,4 +1,10 @@
-// Package query is the life of a statement: it is read, planned, run and
-// recorded here, whichever protocol brought it. Queries go to the planner;
-// commands are parsed here, since DuckDB's parser knows none of them as we mean them.
+// Package query is the life of a statement, for every protocol alike: admit,
+// authorise, plan, run, record.
+//
+// The caller is the Principal in the context. Its role is checked when a
+// statement is parsed, and its namespaces by the planner's session, which
+// resolves every table before the result cache or the rewriter sees the query.
+//
+// Commands have a small grammar of their own (command.go). A query goes to the
+// planner as it was written.
 package query

@@ -19,8 +19,7 @@ var culprit = regexp.MustCompile(`(?i)(?:column(?: named)?|table|alias|view name
 // locate adds to an error where in a statement its cause is, if that can be told.
 func locate(err error, statement string) error {
 	code := fault.CodeOf(err)
-	if err == nil || !slices.Contains([]fault.Code{fault.Syntax, fault.InvalidQuery, fault.NotFound, fault.Forbidden}, code) ||
-		fault.PositionOf(err) != nil || strings.HasPrefix(err.Error(), "in the view ") {
+	if err == nil || !slices.Contains([]fault.Code{fault.Syntax, fault.InvalidQuery, fault.NotFound, fault.Forbidden}, code) {
 		return err
 	}
 	tokens, blanked := []syntax.Token(nil), statement
@@ -36,7 +35,7 @@ func locate(err error, statement string) error {
 			// Parameters were filled in, but only further on.
 			start = offset
 		}
-	} else {
+	} else if !strings.HasPrefix(err.Error(), "in the view ") || len(tokens) > 0 && tokens[0].Is("create") {
 		start = findCulprit(err.Error(), tokens)
 	}
 	if start < 0 || start > len(statement) {

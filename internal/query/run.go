@@ -58,6 +58,14 @@ type Response struct {
 // Truncated reports, once the result has ended, whether MaxRows left rows out.
 func (r *Response) Truncated() bool { return r.more || r.delivery != nil && r.delivery.truncated }
 
+// Context ends when the statement does: by its time limit or a cancellation, too.
+func (r *Response) Context() context.Context {
+	if r.delivery == nil {
+		return context.Background()
+	}
+	return r.delivery.ctx
+}
+
 // Run starts a statement. It holds one of the server's turns until its result
 // is closed, and stops when ctx ends.
 func (s *Service) Run(ctx context.Context, request Request) (*Response, error) {
