@@ -74,7 +74,7 @@ func (st *study) match(guesses []*guess, leastRuns func(*design) float64) (candi
 					d.serves, runs = append(d.serves, s), runs+s.runs()
 				}
 			}
-			d.foresee = slices.DeleteFunc(slices.Clone(guesses), func(g *guess) bool { return !d.gives(g.outline) })
+			d.foresee = slices.DeleteFunc(slices.Clone(guesses), func(g *guess) bool { return !g.isServedBy(d) })
 			// Shares of a run are fractions, which may not add up exactly.
 			if runs+0.01 >= leastRuns(d) {
 				candidates = append(candidates, d)

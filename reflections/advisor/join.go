@@ -53,6 +53,10 @@ func (st *study) intern(j *join) *join {
 	return j
 }
 
+func (st *study) alone(scan *plan.Scan) *join {
+	return st.intern(&join{scans: []*plan.Scan{scan}, on: [][]plan.Expr{nil}, inner: 1})
+}
+
 // cover is some of a block's tables, for which one reflection could stand.
 type cover struct {
 	// scans are the block's own, in the order of the join's.

@@ -106,6 +106,8 @@ func (st *study) isCompact(o outline) bool {
 // guess is a grouping that nobody has asked for yet, of columns that were asked for.
 type guess struct {
 	*design
+	// late, if set, is the largest table's part of it, to which small tables can be joined later.
+	late *outline
 	// runs is the fraction of a run that it counts for.
 	runs          float64
 	baseMS, nowMS float64
@@ -139,7 +141,7 @@ func (st *study) regroup(j *join) []*guess {
 	}
 	// Every panel of a dashboard has the time, so that comes first.
 	rank := func(key *term) float64 {
-		if key.time != nil && key.time.Grain.Divides(ladder[byDay].Grain) == ladder[byDay].Divides(key.time.Grain) {
+		if key.time != nil && key.time.Grain == ladder[byDay].Grain {
 			return 0
 		}
 		return st.groups(j, terms{key}, nil)
@@ -171,21 +173,43 @@ func (st *study) regroup(j *join) []*guess {
 
 func (st *study) guess(o outline) *guess {
 	root := o.block()
-	return &guess{
+	g := &guess{
 		design: st.design(o),
 		baseMS: modelMS(st.Try(root, planner.Choice{None: true}), 1), nowMS: modelMS(st.Try(root, planner.Choice{}), 1),
 	}
+	alone := st.alone(o.join.fact())
+	elsewhere := func(t *term) bool { return !st.reaches(alone, t) }
+	if !slices.ContainsFunc(o.join.scans[1:], func(scan *plan.Scan) bool { return st.rowsOf(scan) > smallTable }) &&
+		!slices.ContainsFunc(o.measures, elsewhere) {
+		keys := slices.DeleteFunc(slices.Concat(o.keys, st.joinKeys(o.join)), elsewhere)
+		g.late = &outline{join: alone, grouped: true, keys: keys, measures: o.measures}
+	}
+	return g
+}
+
+func (g *guess) isServedBy(d *design) bool { return d.gives(g.outline) || g.late != nil && d.gives(*g.late) }
+
+func (st *study) joinKeys(j *join) (keys terms) {
+	for _, column := range plan.Find[*plan.Column](slices.Concat(j.on...)...) {
+		keys = append(keys, st.term(column))
+	}
+	return keys
 }
 
 // vocabulary gathers what the workload groups, filters and measures of a join's
 // tables, also where it joins them otherwise. Measures that count values are apart.
 func (st *study) vocabulary(j *join, accept func(demand) bool) (keys, measures, counted terms) {
+	joining := st.joinKeys(j)
 	for _, other := range st.joins {
 		if other.fact() != j.fact() {
 			continue
 		}
 		for _, w := range st.wantedOf(other, accept) {
 			for _, key := range w.keys {
+				// A smaller join has this key only to be joined on it later.
+				if other != j && slices.Contains(joining, key) {
+					continue
+				}
 				forms := terms{key}
 				if key.time != nil && key.time.Grain.Width != 1 {
 					forms = append(forms, st.bucket(key.time.Base, byDay))

@@ -204,7 +204,7 @@ func (st *study) joinRows(j *join, filters terms) float64 {
 func (st *study) distinct(column *plan.Column) float64 {
 	t := st.tableOf(st.owners[column])
 	scan := st.scanOf(t, 0)
-	alone := st.intern(&join{scans: []*plan.Scan{scan}, on: [][]plan.Expr{nil}, inner: 1})
+	alone := st.alone(scan)
 	for _, field := range t.fields {
 		alone.sample.want(outline{keys: terms{st.term(scan.Column(field.ID))}})
 	}
