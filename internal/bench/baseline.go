@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	_ "github.com/duckdb/duckdb-go/v2" // The baseline's driver.
+	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/client"
@@ -27,7 +27,7 @@ func openBaseline(ctx context.Context) (*baseline, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the baseline: %w", err)
 	}
-	if _, err := db.ExecContext(ctx, "SET GLOBAL parquet_metadata_cache = true; SET GLOBAL TimeZone = 'UTC'; CREATE SCHEMA security"); err != nil {
+	if _, err := db.ExecContext(ctx, "SET GLOBAL parquet_metadata_cache = true; SET GLOBAL TimeZone = 'UTC'"); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the baseline: %w", err), db.Close())
 	}
 	return &baseline{db}, nil
@@ -35,8 +35,13 @@ func openBaseline(ctx context.Context) (*baseline, error) {
 
 // follow points the views at the tables' current files.
 func (b *baseline) follow(ctx context.Context, lake *catalog.Lake) error {
-	for _, name := range tables {
-		table, err := lake.Table(ctx, []string{"security", name}, 0)
+	return b.followTables(ctx, lake, "security", tables)
+}
+
+// followTables makes views of some tables, with and without their namespace.
+func (b *baseline) followTables(ctx context.Context, lake *catalog.Lake, namespace string, names []string) error {
+	for _, name := range names {
+		table, err := lake.Table(ctx, []string{namespace, name}, 0)
 		if err != nil {
 			return err
 		}
@@ -51,8 +56,8 @@ func (b *baseline) follow(ctx context.Context, lake *catalog.Lake) error {
 		for i, location := range paths {
 			paths[i] = plan.QuoteText(strings.TrimPrefix(location, "file://"))
 		}
-		_, err = b.ExecContext(ctx, "CREATE OR REPLACE VIEW security."+name+
-			" AS FROM read_parquet(["+strings.Join(paths, ", ")+"], hive_partitioning = false)")
+		view := name + " AS FROM read_parquet([" + strings.Join(paths, ", ") + "], hive_partitioning = false);"
+		_, err = b.ExecContext(ctx, "CREATE SCHEMA IF NOT EXISTS "+namespace+"; CREATE OR REPLACE VIEW "+namespace+"."+view+"CREATE OR REPLACE VIEW "+view)
 		if err != nil {
 			return fmt.Errorf("open %s in the baseline: %w", name, err)
 		}
@@ -118,7 +123,9 @@ func equal(got client.Cell, want any) bool {
 		value, err := strconv.ParseFloat(got.String(), 64)
 		return err == nil && math.Abs(value-want) <= 1e-9*math.Abs(want)
 	case time.Time:
-		return got.String() == want.Format("2006-01-02T15:04:05.999999")
+		return strings.TrimSuffix(got.String(), "T00:00:00") == strings.TrimSuffix(want.Format("2006-01-02T15:04:05.999999"), "T00:00:00")
+	case duckdb.Decimal:
+		return strings.Replace(got.String(), ".", "", 1) == fmt.Sprintf("%0*d", int(want.Scale)+1+max(-want.Value.Sign(), 0), want.Value)
 	}
 	return !got.IsNull() && got.String() == fmt.Sprint(want)
 }

@@ -43,6 +43,7 @@ type lab struct {
 	catalog     *catalog.Lake // the baseline's own, so that it warms no cache of the server
 	data        sample.Security
 	reflections []string
+	figures     []Figure // of the suite that is running
 }
 
 func (l *lab) open(ctx context.Context, rows int64) (err error) {

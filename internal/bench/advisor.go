@@ -1,0 +1,184 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/internal/sample"
+)
+
+// trainingVariants of each panel are all that the advisor sees.
+const trainingVariants = 4
+
+// regrouped asks the dashboard's columns in ways that the advisor has not seen.
+var regrouped = []sample.Panel{
+	{Title: "New: applications by country", Span: 30 * day, Step: day, Query: `
+		SELECT country, app, count(*) AS sign_ins FROM security.auth_events WHERE $range GROUP BY 1, 2 ORDER BY 1, 2`},
+	{Title: "New: latency by method", Span: 30 * day, Step: day, Query: `
+		SELECT method, avg(latency_ms) AS avg_ms, max(latency_ms) AS max_ms FROM security.auth_events WHERE $range GROUP BY 1 ORDER BY 1`},
+	{Title: "New: risk by application", Span: 30 * day, Step: day, Query: `
+		SELECT app, avg(risk_score) AS avg_risk FROM security.auth_events WHERE $range AND outcome = 'failure' GROUP BY 1 ORDER BY 1`},
+	{Title: "New: one country's methods", Span: 30 * day, Step: day, Query: `
+		SELECT method, outcome, count(*) AS sign_ins FROM security.auth_events WHERE $range AND country = $country GROUP BY 1, 2 ORDER BY 1, 2`},
+	{Title: "New: client systems by week", Span: 28 * day, Step: day, Query: `
+		SELECT date_trunc('week', ts) AS week, details ->> '$.client.os' AS os, count(*) AS sign_ins
+		FROM security.auth_events WHERE $range GROUP BY 1, 2 ORDER BY 1, 2`},
+	{Title: "New: methods by hour", Span: 7 * day, Step: time.Hour, Query: `
+		SELECT date_trunc('hour', ts) AS hour, method, count(*) AS sign_ins FROM security.auth_events WHERE $range GROUP BY 1, 2 ORDER BY 1, 2`},
+	{Title: "New: latency by owning team", Span: 30 * day, Step: day, Query: `
+		SELECT a.team, e.method, avg(e.latency_ms) AS avg_ms
+		FROM security.auth_events e JOIN security.applications a ON e.app = a.app WHERE $range GROUP BY 1, 2 ORDER BY 1, 2`},
+	{Title: "New: most denied accounts", Span: 30 * day, Step: day, Query: `
+		SELECT user_id, count(*) AS denials
+		FROM security.auth_events WHERE $range AND outcome = 'mfa denied' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10`},
+	{Title: "New: risk by client system", Span: 30 * day, Step: day, Query: `
+		SELECT details ->> '$.client.os' AS os, max(risk_score) AS max_risk
+		FROM security.auth_events WHERE $range AND country = $country GROUP BY 1 ORDER BY 1`},
+	{Title: "New: one application by day", Span: 30 * day, Step: day, Query: `
+		SELECT date_trunc('day', ts) AS day, method, sum(latency_ms) AS total_ms
+		FROM security.auth_events WHERE $range AND app = 'vpn' GROUP BY 1, 2 ORDER BY 1, 2`},
+}
+
+// advisor measures the dashboard, and other groupings of its columns, on the
+// reflections that the advisor recommends after a few runs of each panel.
+func advisor(ctx context.Context, l *lab) ([]Measurement, error) {
+	var training []string
+	for _, panel := range sample.Dashboard {
+		for variant := range trainingVariants {
+			// Ranges that end before any that is measured make every text a different one.
+			training = append(training, panel.SQL(l.data.End.Add(-10*panel.Step), variant))
+		}
+	}
+	if err := l.followAdvice(ctx, training, "security", 5); err != nil {
+		return nil, err
+	}
+	measurements, err := l.panels(ctx, slices.Concat(sample.Dashboard, regrouped))
+	l.noteAccelerated(measurements)
+	return measurements, err
+}
+
+// advisorTPCH does the same for TPC-H, at scale factor 1 for the usual rows.
+// It has a server of its own, whose history holds no other suite's queries.
+func advisorTPCH(ctx context.Context, shared *lab) (measurements []Measurement, err error) {
+	l := &lab{progress: shared.progress}
+	defer func() { shared.figures, err = l.figures, errors.Join(err, l.close()) }()
+	if err := l.open(ctx, minRows); err != nil {
+		return nil, err
+	}
+	var names []string
+	scale := max(float64(shared.data.Rows)/20e6, 0.002)
+	l.say("generating TPC-H at scale factor %g", scale)
+	err = sample.TPCH.CreateTables(ctx, l.client, scale, func(table string, _ int64) { names = append(names, strings.TrimPrefix(table, "tpch.")) })
+	if err == nil {
+		err = l.baseline.followTables(ctx, l.catalog, "tpch", names)
+	}
+	if err != nil {
+		return nil, err
+	}
+	queries, err := sample.TPCH.Queries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var training []string
+	for i, query := range queries {
+		for variant := range tpchVariants / 2 {
+			training = append(training, varyTPCH(i+1, query, variant))
+		}
+	}
+	if err := l.followAdvice(ctx, training, "tpch", 50); err != nil {
+		return nil, err
+	}
+	for i, query := range queries {
+		l.say("timing Q%d", i+1)
+		var warming, timed samples
+		err := l.race(ctx, varyTPCH(i+1, query, 0), &warming)
+		for variant := tpchVariants / 2; variant < tpchVariants && err == nil; variant++ {
+			err = l.race(ctx, varyTPCH(i+1, query, variant), &timed)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("Q%d: %w", i+1, err)
+		}
+		measurements = append(measurements, timed.measurement("Q"+strconv.Itoa(i+1)))
+	}
+	l.noteAccelerated(measurements)
+	return measurements, nil
+}
+
+// followAdvice runs a workload, creates all that the advisor then recommends
+// within a share of the tables' size, and notes how good its estimates were.
+func (l *lab) followAdvice(ctx context.Context, training []string, namespace string, percent int) error {
+	l.say("running %d queries for the advisor", len(training))
+	for _, sql := range training {
+		if _, _, err := l.run(ctx, sql); err != nil {
+			return err
+		}
+	}
+	advice, took, err := l.run(ctx, fmt.Sprintf("RECOMMEND REFLECTIONS WITH (budget = '%d%%')", percent))
+	if err != nil {
+		return err
+	}
+	var stored, worst float64
+	for _, row := range advice.Rows {
+		cell := func(name string) string {
+			return row[slices.IndexFunc(advice.Columns, func(c client.Column) bool { return c.Name == name })].String()
+		}
+		l.say("%s;", cell("sql"))
+		if _, err := l.client.Run(ctx, cell("sql")); err != nil {
+			return err
+		}
+		l.reflections = append(l.reflections, cell("name"))
+		sizes, err := l.client.Run(ctx, "SELECT bytes, greatest(bytes / "+cell("estimated_bytes")+", "+cell("estimated_bytes")+" / bytes) "+
+			"FROM sys.reflections WHERE name = "+plan.QuoteText(cell("name")))
+		if err != nil {
+			return err
+		}
+		bytes, err1 := strconv.ParseFloat(sizes.Rows[0][0].String(), 64)
+		factor, err2 := strconv.ParseFloat(sizes.Rows[0][1].String(), 64)
+		if err := errors.Join(err1, err2); err != nil {
+			return err
+		}
+		stored, worst = stored+bytes, max(worst, factor)
+	}
+	source, err := l.namespaceBytes(ctx, namespace)
+	l.figures = append(l.figures,
+		Figure{"reflections recommended", float64(len(advice.Rows)), ""}, Figure{"time to recommend", took.Seconds(), "s"},
+		Figure{"extra storage", 100 * stored / source, "%"}, Figure{"worst size estimate, off by", worst, "x"})
+	return err
+}
+
+func (l *lab) namespaceBytes(ctx context.Context, namespace string) (total float64, err error) {
+	name, _, err := l.catalog.ResolveNamespace(ctx, []string{namespace})
+	if err != nil {
+		return 0, err
+	}
+	names, err := l.catalog.ListTables(ctx, name)
+	for _, name := range names {
+		table, err := l.catalog.Table(ctx, name.Parts(), 0)
+		if err != nil {
+			return 0, err
+		}
+		files, err := table.Current().Files(ctx)
+		if err != nil {
+			return 0, err
+		}
+		total += float64(files.Bytes())
+	}
+	return total, err
+}
+
+func (l *lab) noteAccelerated(measurements []Measurement) {
+	accelerated := 0.0
+	for _, m := range measurements {
+		if !strings.Contains(m.How, "no reflection") {
+			accelerated++
+		}
+	}
+	l.figures = append(l.figures, Figure{"queries accelerated", 100 * accelerated / float64(max(len(measurements), 1)), "%"})
+}
