@@ -36,7 +36,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.AddCommand(serveCommand(), demoCommand(), sqlCommand(), loadCommand(), benchCommand())
-	root.AddCommand(reflectionsCommand(), applyCommand(), tokensCommand())
+	root.AddCommand(reflectionsCommand(), applyCommand(), tokensCommand(), adviseCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -64,16 +64,29 @@ func advisor(ctx context.Context, l *lab) ([]Measurement, error) {
 	return measurements, err
 }
 
+// tpchSuite has data and a server of its own.
+const tpchSuite = "advisor-tpch"
+
 // advisorTPCH does the same for TPC-H, at scale factor 1 for the usual rows.
-// It has a server of its own, whose history holds no other suite's queries.
-func advisorTPCH(ctx context.Context, shared *lab) (measurements []Measurement, err error) {
-	l := &lab{progress: shared.progress}
-	defer func() { shared.figures, err = l.figures, errors.Join(err, l.close()) }()
+func advisorTPCH(ctx context.Context, opts Options) (_ Result, err error) {
+	l := &lab{progress: opts.Progress}
+	defer func() { err = errors.Join(err, l.close()) }()
 	if err := l.open(ctx, minRows); err != nil {
-		return nil, err
+		return Result{}, err
 	}
+	measurements, err := l.adviseOnTPCH(ctx, max(float64(opts.Rows)/20e6, 0.002))
+	return l.result(tpchSuite, measurements), err
+}
+
+// result sums up a suite, and takes the figures that it has noted.
+func (l *lab) result(name string, measurements []Measurement) Result {
+	result := summarize(name, measurements)
+	result.Figures, l.figures = l.figures, nil
+	return result
+}
+
+func (l *lab) adviseOnTPCH(ctx context.Context, scale float64) (measurements []Measurement, err error) {
 	var names []string
-	scale := max(float64(shared.data.Rows)/20e6, 0.002)
 	l.say("generating TPC-H at scale factor %g", scale)
 	err = sample.TPCH.CreateTables(ctx, l.client, scale, func(table string, _ int64) { names = append(names, strings.TrimPrefix(table, "tpch.")) })
 	if err == nil {
@@ -125,6 +138,7 @@ func (l *lab) followAdvice(ctx context.Context, training []string, namespace str
 		return err
 	}
 	var stored, worst float64
+	var worstName string
 	for _, row := range advice.Rows {
 		cell := func(name string) string {
 			return row[slices.IndexFunc(advice.Columns, func(c client.Column) bool { return c.Name == name })].String()
@@ -144,12 +158,15 @@ func (l *lab) followAdvice(ctx context.Context, training []string, namespace str
 		if err := errors.Join(err1, err2); err != nil {
 			return err
 		}
-		stored, worst = stored+bytes, max(worst, factor)
+		if stored += bytes; factor > worst {
+			worst, worstName = factor, cell("name")
+		}
 	}
 	source, err := l.namespaceBytes(ctx, namespace)
 	l.figures = append(l.figures,
-		Figure{"reflections recommended", float64(len(advice.Rows)), ""}, Figure{"time to recommend", took.Seconds(), "s"},
-		Figure{"extra storage", 100 * stored / source, "%"}, Figure{"worst size estimate, off by", worst, "x"})
+		Figure{"time to recommend", took.Seconds(), "s", fmt.Sprintf("%d reflections from %d queries", len(advice.Rows), len(training))},
+		Figure{"extra storage", 100 * stored / source, "%", fmt.Sprintf("the budget was %d%%", percent)},
+		Figure{"worst size estimate, off by", worst, "x", worstName})
 	return err
 }
 
@@ -180,5 +197,5 @@ func (l *lab) noteAccelerated(measurements []Measurement) {
 			accelerated++
 		}
 	}
-	l.figures = append(l.figures, Figure{"queries accelerated", 100 * accelerated / float64(max(len(measurements), 1)), "%"})
+	l.figures = append(l.figures, Figure{"queries accelerated", 100 * accelerated / float64(max(len(measurements), 1)), "%", "none of them was seen by the advisor"})
 }

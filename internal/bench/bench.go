@@ -27,8 +27,10 @@ type suite struct {
 	run  func(context.Context, *lab) ([]Measurement, error)
 }
 
-// suites share one table, so the one that deletes from it comes last.
+// suites share one table, so the one that deletes from it comes last. The advisor
+// comes first, so that it has seen no other suite's queries.
 var suites = []suite{
+	{"advisor", advisor},
 	{"dashboard", dashboard},
 	{"advanced", advanced},
 	{"s3", s3},
@@ -44,7 +46,7 @@ func Suites() []string {
 	for i, s := range suites {
 		names[i] = s.name
 	}
-	return append(names, schedulerSuite)
+	return slices.Concat([]string{tpchSuite}, names, []string{schedulerSuite})
 }
 
 // Options choose what to measure.
@@ -80,6 +82,7 @@ type Result struct {
 	Measurements  []Measurement `json:"measurements"`
 	GeometricMean float64       `json:"geometric_mean"`
 	Minimum       float64       `json:"minimum"`
+	Figures       []Figure      `json:"figures,omitempty"`
 }
 
 // Measurement compares two median times.
@@ -130,6 +133,15 @@ func Run(ctx context.Context, opts Options) (_ *Report, err error) {
 			return report, nil
 		}
 	}
+	if opts.Suite == "" || opts.Suite == tpchSuite {
+		result, err := advisorTPCH(ctx, opts)
+		if err != nil {
+			return nil, fmt.Errorf("suite %s: %w", tpchSuite, err)
+		}
+		if report.Suites = append(report.Suites, result); opts.Suite != "" {
+			return report, nil
+		}
+	}
 	l := &lab{progress: opts.Progress}
 	defer func() { err = errors.Join(err, l.close()) }()
 	if err := l.open(ctx, opts.Rows); err != nil {
@@ -146,7 +158,7 @@ func Run(ctx context.Context, opts Options) (_ *Report, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("suite %s: %w", s.name, err)
 		}
-		report.Suites = append(report.Suites, summarize(s.name, measurements))
+		report.Suites = append(report.Suites, l.result(s.name, measurements))
 	}
 	return report, nil
 }
@@ -170,6 +182,9 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintf(&text, "  %s\t%8.2f ms\t%8.2f ms\t%7.1fx\t%s\n", m.Name, m.BaselineMS, m.IceblinkMS, m.Ratio, m.How)
 		}
 		fmt.Fprintf(&text, "  geometric mean\t\t\t%7.1fx\t\n  minimum\t\t\t%7.1fx\t\n", s.GeometricMean, s.Minimum)
+		for _, f := range s.Figures {
+			fmt.Fprintf(&text, "  %s\t\t\t%7.1f%s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
+		}
 	}
 	if r.Scheduler != nil {
 		fmt.Fprintf(&text, "\n%s\n", schedulerSuite)

@@ -19,7 +19,7 @@ func TestEverySuiteAgreesWithTheBaseline(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	report, err := Run(t.Context(), Options{Rows: minRows, Progress: io.Discard})
 	require.NoError(t, err)
-	require.Len(t, report.Suites, len(suites))
+	require.Len(t, report.Suites, len(suites)+1)
 	assert.Equal(t, "incremental", report.Suites[slices.Index(Suites(), "refresh")].Measurements[0].How)
 	assert.Len(t, report.Scheduler, 5)
 	var text strings.Builder

@@ -147,7 +147,7 @@ func (st *study) upkeep(d *design, savedMS float64) upkeep {
 	}
 	var all churn
 	changing := map[*table]bool{}
-	for _, scan := range d.join.scans {
+	for _, scan := range plan.Scans(d.shape.Rows) {
 		t := st.tableOf(scan)
 		if c := churnSince(t.Table, t.files.Rows(), st.since); c.commits > 0 {
 			all, changing[t] = churn{all.commits + c.commits, all.share + c.share, all.removes || c.removes}, true
@@ -157,7 +157,7 @@ func (st *study) upkeep(d *design, savedMS float64) upkeep {
 		u.settings["multi_table"] = "incremental"
 	}
 	// A change that cannot be added to the stored states has its groups computed again.
-	rereads := !d.shape.Additive() || all.removes && !d.shape.Retractable()
+	rereads := !d.shape.Additive() || plan.Has[*plan.Subquery](d.filters.exprs()...) || all.removes && !d.shape.Retractable()
 	refreshMS := func(refreshes float64) float64 {
 		if rereads {
 			return refreshes * u.buildMS

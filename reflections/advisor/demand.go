@@ -1,7 +1,6 @@
 package advisor
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func (st *study) findDemands() {
 		byPattern[s.pattern] = append(byPattern[s.pattern], s)
 	}
 	for _, s := range st.subjects {
-		if len(s.demands) == 0 && st.Context().Err() == nil {
+		if st.Context().Err() == nil {
 			st.readSubject(s, steadyConditions(byPattern[s.pattern]))
 		}
 	}
@@ -65,7 +64,7 @@ func steadyConditions(texts []*subject) func(plan.Expr) bool {
 			}
 			return true
 		})
-		for text := range maps.Keys(seen) {
+		for text := range seen {
 			counts[text]++
 		}
 	}
@@ -184,8 +183,30 @@ func (x *reader) isUseful() bool {
 // takesForGranted reports whether the variant stores a condition as it is written.
 // A range of time never is, since it moves on.
 func (x *reader) takesForGranted(condition plan.Expr) bool {
-	return x.literals != noLiterals && x.holds(condition) && !plan.IsConstant(condition) && !namesTime(condition) && x.steady(condition) &&
+	if x.literals == noLiterals {
+		return false
+	}
+	if inner, _ := existence(condition); inner != nil {
+		scan := inner.From.Inputs[0]
+		return x.tableOf(scan) != nil && x.rowsOf(scan) <= maxJoinedRows && !slices.ContainsFunc(inner.Where, func(e plan.Expr) bool {
+			return !x.with(scan.(*plan.Scan), nil, true).holds(e) || namesTime(e) || !x.steady(e)
+		})
+	}
+	return x.holds(condition) && !plan.IsConstant(condition) && !namesTime(condition) && x.steady(condition) &&
 		(x.literals == allLiterals || x.isWide(condition))
+}
+
+// existence returns the query of an EXISTS or NOT EXISTS that only filters one relation.
+func existence(condition plan.Expr) (inner *plan.Block, negated bool) {
+	if not, ok := plan.AsCall(condition, plan.OpNot); ok {
+		condition, negated = not.Args[0], true
+	}
+	if subquery, ok := condition.(*plan.Subquery); ok && subquery.Kind == plan.ExistsSubquery {
+		if b, ok := subquery.Query.(*plan.Block); ok && b.IsPlain() && len(b.From.Relations()) == 1 && len(b.Where) > 0 {
+			return b, negated
+		}
+	}
+	return nil, false
 }
 
 func namesTime(e plan.Expr) bool {
@@ -356,7 +377,7 @@ func (x *reader) liftBranches(args []plan.Expr, over func(value plan.Expr)) bool
 
 // lifts reports whether a condition inside an aggregate is left to the query.
 func (x *reader) lifts(condition plan.Expr) bool {
-	if x.takesForGranted(condition) && x.isWide(condition) {
+	if x.holds(condition) && x.takesForGranted(condition) && x.isWide(condition) {
 		x.trust = min(x.trust, literalTrust)
 		return false
 	}

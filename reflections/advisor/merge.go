@@ -187,7 +187,9 @@ func (st *study) guess(o outline) *guess {
 	return g
 }
 
-func (g *guess) isServedBy(d *design) bool { return d.gives(g.outline) || g.late != nil && d.gives(*g.late) }
+func (g *guess) isServedBy(d *design) bool {
+	return d.gives(g.outline) || g.late != nil && d.gives(*g.late)
+}
 
 func (st *study) joinKeys(j *join) (keys terms) {
 	for _, column := range plan.Find[*plan.Column](slices.Concat(j.on...)...) {

@@ -2,11 +2,13 @@ package advisor_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/query/querytest"
 	"github.com/iceblink/iceblink/reflections/advisor"
 )
@@ -14,7 +16,7 @@ import (
 var starts = []string{"'2026-01-10'", "'2026-02-01'", "'2026-02-17'"}
 
 func TestHeldOutQueriesAreServed(t *testing.T) {
-	for _, orders := range []int{300, 30_000, 300_000} {
+	for _, orders := range []int{300, 30_000, 250_000} {
 		t.Run(fmt.Sprint(orders, " rows"), func(t *testing.T) {
 			s := newShop(t, orders, querytest.Options{})
 			s.train("SELECT date_trunc('day', ordered_at), status, count(*) FROM shop.orders WHERE ordered_at >= $_ GROUP BY ALL", starts...)
@@ -25,7 +27,6 @@ func TestHeldOutQueriesAreServed(t *testing.T) {
 			answer := s.Run("RECOMMEND REFLECTIONS")
 			require.NotEmpty(t, answer.Rows)
 			assert.LessOrEqual(t, len(answer.Rows), 5)
-			t.Log(answer.Column("sql"))
 			s.Run(answer.Column("sql")...)
 			s.accelerated(
 				"SELECT date_trunc('day', ordered_at), status, count(*) FROM shop.orders WHERE ordered_at >= '2026-03-03' GROUP BY ALL",
@@ -88,6 +89,10 @@ func TestEachFormOfQuery(t *testing.T) {
 			[]string{"'web'", "'app'", "'store'"}, advisor.Aggregation, "product_id",
 		},
 		{
+			"NOT EXISTS", "SELECT channel, count(*) FROM shop.orders o WHERE status = $_ AND NOT EXISTS (FROM shop.customers c WHERE c.customer_id = o.customer_id) GROUP BY 1",
+			[]string{"'paid'", "'open'", "'cancelled'"}, advisor.Aggregation, "WHERE NOT EXISTS (SELECT 1 FROM shop.customers c",
+		},
+		{
 			"factor", "SELECT brand, sum(quantity * cost) FROM shop.orders JOIN shop.products USING (product_id) WHERE status = $_ GROUP BY 1",
 			[]string{"'paid'", "'open'", "'cancelled'"}, advisor.Aggregation, "sum(",
 		},
@@ -106,4 +111,109 @@ func TestEachFormOfQuery(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNothingIsRecommendedWhereNothingPays(t *testing.T) {
+	s := newShop(t, 20_000, querytest.Options{})
+	assert.Contains(t, s.recommend().Message, "no query on an Iceberg table yet")
+
+	s.Run("SELECT 1", "SELECT count(*) FROM sys.queries",
+		"SELECT * FROM shop.orders WHERE order_id = 77",
+		"SELECT count(*) FROM shop.orders WHERE note LIKE '%beef%'",
+		"SELECT status, count(*) FROM shop.orders WHERE regexp_matches(attrs, 'serial.:12') GROUP BY 1",
+		"SELECT note, max(price) FROM shop.orders WHERE customer_id = 5 GROUP BY 1",
+		"SELECT name FROM shop.customers ORDER BY 1 LIMIT 3",
+		"SELECT channel, count(*) FROM shop.orders GROUP BY 1")
+	advice := s.recommend()
+	assert.Empty(t, advice.Recommendations)
+	assert.EqualValues(t, 6, advice.Queries)
+	assert.Contains(t, advice.Message, "one-offs")
+
+	response, err := s.Service.Run(t.Context(), query.Request{SQL: "RECOMMEND REFLECTIONS"})
+	require.NoError(t, err)
+	response.Result.Close()
+	assert.Equal(t, advice.Message, response.Notice)
+
+	s.Run(s.Run("RECOMMEND REFLECTIONS FOR SELECT price FROM shop.orders WHERE customer_id = 9").Column("sql")...)
+	s.accelerated("SELECT price FROM shop.orders WHERE customer_id = 10")
+}
+
+func TestSummariesThatRanOnceAreMerged(t *testing.T) {
+	s := newShop(t, 20_000, querytest.Options{})
+	s.Run("SELECT channel, count(*) FROM shop.orders GROUP BY 1",
+		"SELECT status, sum(price) FROM shop.orders WHERE ordered_at >= '2026-02-01' GROUP BY 1",
+		"SELECT segment, max(quantity) FROM shop.orders JOIN shop.customers USING (customer_id) GROUP BY 1")
+	s.Restart()
+	s.accept(s.recommend())
+	s.accelerated("SELECT channel, status, sum(price) FROM shop.orders WHERE ordered_at >= '2026-02-11' GROUP BY ALL",
+		"SELECT segment, channel, count(*) FROM shop.orders JOIN shop.customers USING (customer_id) GROUP BY ALL")
+}
+
+func TestTheBudgetHolds(t *testing.T) {
+	s := newShop(t, 60_000, querytest.Options{})
+	s.train("SELECT channel, count(*) FROM shop.orders WHERE status = $_ GROUP BY 1", "'paid'", "'open'")
+	s.train("SELECT note FROM shop.orders WHERE customer_id = $_", "1", "2", "3")
+	kinds := func(budget string) []string {
+		return s.Run("RECOMMEND REFLECTIONS WITH (budget = '" + budget + "')").Column("kind")
+	}
+	assert.ElementsMatch(t, []string{"aggregation", "sort order"}, kinds("1 GB"))
+	assert.Equal(t, []string{"aggregation"}, kinds("2%"))
+	advice, err := s.advisor().Recommend(t.Context(), advisor.Budget{Bytes: 10})
+	require.NoError(t, err)
+	assert.Equal(t, "No reflection that would help fits in the budget of 10 B.", advice.Message)
+	for _, bad := range []string{"(budget = 'lots')", "(budget = '-5%')", "(budget = 'NaN%')", "(budget = '0')", "(size = '1GB')"} {
+		_, err := s.Try(query.Request{SQL: "RECOMMEND REFLECTIONS WITH " + bad})
+		assert.ErrorContains(t, err, "budget", bad)
+	}
+}
+
+func TestChangingSourcesAreCounted(t *testing.T) {
+	s := newShop(t, 5000, querytest.Options{})
+	for i := range 8 {
+		s.Run("INSERT INTO shop.orders " + ordersSQL(5000+i, 1))
+	}
+	advice := s.adviseOn("SELECT channel, count(*) FROM shop.orders GROUP BY 1")
+	assert.Empty(t, advice.Recommendations)
+	assert.Contains(t, advice.Message, "refreshing would cost more")
+
+	advice = s.adviseOn(strings.Repeat("SELECT channel, count(*) FROM shop.orders GROUP BY 1;", 150))
+	require.Len(t, advice.Recommendations, 1)
+	assert.Contains(t, advice.Recommendations[0].SQL, "refresh = 'every 15m'")
+	assert.Positive(t, advice.Recommendations[0].RefreshMS)
+	s.accept(advice)
+}
+
+func TestWhatCannotBeBuiltIsNotRecommended(t *testing.T) {
+	s := newShop(t, 100, querytest.Options{})
+	s.Run(`CREATE TABLE shop."odd ""name""" AS SELECT range % 2 AS "is; json", range % 3 AS "größe", CASE WHEN range % 2 = 1 THEN '{"a":1}' ELSE '{' END AS doc FROM range(5000)`)
+	s.train(`SELECT doc ->> 'a', count(*) FROM shop."odd ""name""" WHERE "is; json" = 1 AND "größe" = $_ GROUP BY 1`, "0", "1", "2")
+	s.train(`SELECT "is; json", count(*) FROM shop."odd ""name""" WHERE "größe" = $_ GROUP BY 1`, "0", "1", "2")
+	s.accept(s.recommend())
+	s.accelerated(`SELECT "größe", count(*) FROM shop."odd ""name""" GROUP BY 1`)
+}
+
+func TestNearMissesAndPreview(t *testing.T) {
+	s := newShop(t, 20_000, querytest.Options{})
+	s.Run(`CREATE REFLECTION daily WITH (sort_by = 'day') AS
+		SELECT date_trunc('day', ordered_at) AS day, channel, sum(price) AS revenue FROM shop.orders WHERE status = 'paid' GROUP BY ALL`)
+	const byGroup = `SELECT "group", avg(price) FROM shop.orders WHERE status = 'paid' AND ordered_at >= $_ GROUP BY 1`
+	const served = "SELECT channel, sum(price) FROM shop.orders WHERE status = 'paid' GROUP BY 1"
+	s.train(byGroup, starts...)
+	s.Run(served, "SELECT quantity, product_id, customer_id, min(price) FROM shop.orders WHERE status = 'paid' GROUP BY ALL")
+
+	preview, err := s.advisor().Preview(t.Context(), `SELECT ordered_at::DATE, status, "group", sum(price) FROM shop.orders GROUP BY ALL`, nil)
+	require.NoError(t, err)
+	assert.EqualValues(t, 3, preview.Runs)
+	assert.EqualValues(t, 20_000, preview.SourceRows)
+	assert.Equal(t, s.Run(`SELECT count(*) AS n FROM (SELECT DISTINCT ordered_at::DATE, status, "group" FROM shop.orders)`).Value("n"), fmt.Sprint(preview.Rows))
+	_, err = s.advisor().Preview(t.Context(), "SELECT nothing FROM shop.orders", nil)
+	assert.ErrorContains(t, err, "nothing")
+
+	misses := s.recommend().NearMisses
+	require.Len(t, misses, 1)
+	assert.Equal(t, `Add "group" to daily and 3 more queries are served.`, misses[0].Message)
+	s.Run(misses[0].SQL)
+	s.Served("daily", script(byGroup, "'2026-03-01'"))
+	s.Served("daily", served)
+	assert.Contains(t, misses[0].SQL, "sort_by = 'day'")
 }

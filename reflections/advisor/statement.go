@@ -55,17 +55,21 @@ func (taken names) claim(wanted string) string {
 type writer struct {
 	*study
 	outline
-	aliases map[*plan.Scan]string
+	aliases  map[*plan.Scan]string
+	prefixes map[*plan.Column]string
 	// outputs names the keys and measures. It may come with some.
 	outputs map[*term]string
 }
 
 func (st *study) writer(o outline, outputs map[*term]string) *writer {
-	w := &writer{study: st, outline: o, aliases: map[*plan.Scan]string{}, outputs: map[*term]string{}}
-	if len(o.join.scans) > 1 {
+	w := &writer{study: st, outline: o, aliases: map[*plan.Scan]string{}, prefixes: map[*plan.Column]string{}, outputs: map[*term]string{}}
+	if scans := plan.Scans(o.block()); len(scans) > 1 {
 		taken := names{}
-		for _, scan := range o.join.scans {
+		for _, scan := range scans {
 			w.aliases[scan] = taken.claim(slug(st.tableOf(scan).Name().Table)[:1])
+			for _, column := range scan.Cols {
+				w.prefixes[column] = w.aliases[scan] + "."
+			}
 		}
 	}
 	taken := names{}
@@ -127,10 +131,17 @@ func nameFor(t *term) string {
 
 // text returns an expression with no more casts and parentheses than it needs.
 func (w *writer) text(e plan.Expr) string {
+	if inner, negated := existence(e); inner != nil {
+		test := "EXISTS (SELECT 1 FROM " + w.tableName(inner.From.Inputs[0].(*plan.Scan)) + " WHERE " + w.conditions(inner.Where) + ")"
+		if negated {
+			return "NOT " + test
+		}
+		return test
+	}
 	sql := plan.ExprSQL(plan.Replacer(func(e plan.Expr) plan.Expr {
 		switch e := e.(type) {
 		case *plan.Column:
-			return &plan.Column{Name: strings.TrimPrefix(w.aliases[w.owners[e]]+"."+w.quote(e.Name), ".")}
+			return &plan.Column{Name: w.prefixes[e] + w.quote(e.Name)}
 		case *plan.Const:
 			if e.Type == plan.Varchar {
 				return plan.Text(e.Text)
