@@ -12,11 +12,17 @@ import (
 const (
 	firstSpeedup = 1.25
 	// A query that is served already is not worth another reflection for less.
-	furtherSpeedup = 2
+	furtherSpeedup = 1.5
 	guessedSpeedup = 3
+	// Advice that was followed should not at once be improved on.
+	secondAdviceSpeedup = 4
 )
 
-const maxChosen = 30
+// The most reflections to recommend for the queries seen, and then for other groupings.
+const (
+	maxChosen  = 30
+	maxGuessed = 6
+)
 
 // outcome is how a subject fares with some designs.
 type outcome struct {
@@ -87,7 +93,7 @@ func (st *study) match(guesses []*guess, leastRuns func(*design) float64) (candi
 // worth returns what a design adds to some others. The score weighs each query's
 // time by the logarithm of its speedup: plain time saved would hardly tell
 // 10 ms from 1 ms, and people can.
-func (st *study) worth(d *design, others []*design) (score, savedMS float64) {
+func (st *study) worth(d *design, others []*design, guessing bool) (score, savedMS float64) {
 	with := append(slices.Clip(others), d)
 	for _, s := range d.serves {
 		before, after := st.outcome(s, others), st.outcome(s, with)
@@ -95,21 +101,27 @@ func (st *study) worth(d *design, others []*design) (score, savedMS float64) {
 		if after.reflections <= before.reflections {
 			least = furtherSpeedup
 		}
+		if after.reflections <= st.outcome(s, nil).reflections {
+			least = secondAdviceSpeedup
+		}
 		if speedup := before.expectedMS / after.expectedMS; speedup >= least {
 			score += s.runs() * s.baseMS * math.Log(speedup)
 			savedMS += s.executions() * max(before.ms-after.ms, 0)
 		}
 	}
+	if !guessing {
+		return score, savedMS
+	}
 	for _, g := range d.foresee {
 		fields := len(g.keys) + g.states()
-		before, after := g.nowMS, st.readMS(d, fields)
+		before, after := g.baseMS, st.readMS(d, fields)
 		for _, other := range others {
 			if slices.Contains(other.foresee, g) {
 				before = min(before, st.readMS(other, fields))
 			}
 		}
 		least := firstSpeedup
-		if before < g.baseMS/firstSpeedup {
+		if before < g.baseMS {
 			least = guessedSpeedup
 		}
 		if before/after >= least {
@@ -119,12 +131,21 @@ func (st *study) worth(d *design, others []*design) (score, savedMS float64) {
 	return score, savedMS
 }
 
-// choose fills a budget greedily, by worth for each byte.
-func (st *study) choose(candidates []*design, budget float64, mustPay bool) (chosen []*design) {
+// choose provides for the queries seen, and with what is left for other groupings.
+func (st *study) choose(candidates []*design, budget float64, mustPay bool) []*design {
+	chosen := st.fill(nil, candidates, budget, mustPay, false)
+	return st.fill(chosen, candidates, budget, mustPay, true)
+}
+
+// fill adds designs greedily, by worth for each byte.
+func (st *study) fill(chosen, candidates []*design, budget float64, mustPay, guessing bool) []*design {
 	// A charge for each reflection makes one that serves two queries beat two.
-	charge := max(budget/100, 64<<10)
-	open := slices.Clone(candidates)
-	for len(chosen) < maxChosen && st.Context().Err() == nil {
+	limit, charge := maxChosen, max(budget/100, 64<<10)
+	if guessing {
+		limit, charge = len(chosen)+maxGuessed, budget/maxGuessed
+	}
+	open := slices.DeleteFunc(slices.Clone(candidates), func(d *design) bool { return slices.Contains(chosen, d) })
+	for len(chosen) < limit && st.Context().Err() == nil {
 		room := budget
 		for _, d := range chosen {
 			room -= d.size.Bytes
@@ -135,7 +156,7 @@ func (st *study) choose(candidates []*design, budget float64, mustPay bool) (cho
 			if d.unfit || d.size.Bytes > room {
 				continue
 			}
-			score, savedMS := st.worth(d, chosen)
+			score, savedMS := st.worth(d, chosen, guessing)
 			if density := score / (d.size.Bytes + charge); density > bestDensity && !d.unfit {
 				best, bestDensity, bestSavedMS = d, density, savedMS
 			}
@@ -145,17 +166,17 @@ func (st *study) choose(candidates []*design, budget float64, mustPay bool) (cho
 		}
 		open = slices.DeleteFunc(open, func(d *design) bool { return d == best })
 		if cost := st.upkeep(best, bestSavedMS); !mustPay || bestSavedMS > cost.refreshMS+cost.storageMS {
-			chosen = st.withoutNeedless(append(chosen, best))
+			chosen = st.withoutNeedless(append(chosen, best), guessing)
 		}
 	}
 	return chosen
 }
 
 // withoutNeedless drops the designs that later ones have made needless.
-func (st *study) withoutNeedless(chosen []*design) []*design {
+func (st *study) withoutNeedless(chosen []*design, guessing bool) []*design {
 	for i := 0; i < len(chosen); {
 		others := slices.Delete(slices.Clone(chosen), i, i+1)
-		if score, _ := st.worth(chosen[i], others); score == 0 {
+		if score, _ := st.worth(chosen[i], others, guessing); score == 0 {
 			chosen = others
 		} else {
 			i++

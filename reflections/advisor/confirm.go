@@ -155,7 +155,7 @@ func (st *study) confirm(chosen []*design) (recommendations []Recommendation) {
 			}
 			reason += " It serves other groupings of the columns that the workload uses."
 		}
-		_, worthMS := st.worth(d, slices.DeleteFunc(slices.Clone(designs), func(other *design) bool { return other == d }))
+		_, worthMS := st.worth(d, slices.DeleteFunc(slices.Clone(designs), func(other *design) bool { return other == d }), true)
 		cost := st.upkeep(d, max(p.SavedMS, worthMS))
 		definition := w.definition(p.Name, cost.settings)
 		recommendations = append(recommendations, Recommendation{

@@ -10,6 +10,7 @@ import (
 // demand is the least that a reflection must store to serve part of a query.
 type demand struct {
 	*design
+	of *plan.Block
 	// trust is the chance that it serves the pattern's next literals too.
 	trust float64
 }
@@ -96,7 +97,7 @@ func (st *study) readSubject(s *subject, steady func(plan.Expr) bool) {
 				x := &reader{study: st, cover: c, variant: v, restate: restate, steady: steady, trust: 1}
 				x.out = outline{join: j, grouped: v.grouped}
 				if x.block(b, needed); x.isUseful() {
-					s.addDemand(demand{st.design(x.out), x.trust})
+					s.addDemand(demand{st.design(x.out), b, x.trust})
 				}
 			}
 		}
@@ -192,8 +193,16 @@ func (x *reader) takesForGranted(condition plan.Expr) bool {
 			return !x.with(scan.(*plan.Scan), nil, true).holds(e) || namesTime(e) || !x.steady(e)
 		})
 	}
-	return x.holds(condition) && !plan.IsConstant(condition) && !namesTime(condition) && x.steady(condition) &&
+	return x.holds(condition) && !plan.IsConstant(condition) && !namesTime(condition) && x.steady(condition) && !x.isLookup(condition) &&
 		(x.literals == allLiterals || x.isWide(condition))
+}
+
+// isLookup reports whether a condition picks a few of a column's many values.
+// The next query will pick others, however often these were asked for.
+func (x *reader) isLookup(condition plan.Expr) bool {
+	call, ok := condition.(*plan.Call)
+	return ok && (call.Op == plan.OpEqual || call.Op == plan.OpIn) && plan.IsConstant(call.Args[1]) &&
+		x.groups(x.out.join, terms{x.own(call.Args[0])}, nil) > minSortValues
 }
 
 // existence returns the query of an EXISTS or NOT EXISTS that only filters one relation.

@@ -44,6 +44,23 @@ func (st *study) summarises(o outline) bool {
 	return st.groups(o.join, o.keys, nil) <= st.joinRows(o.join, nil)/2 || !slices.ContainsFunc(o.keys, wide)
 }
 
+// cheapRows is as many as a query reads in hardly more time than one row.
+const cheapRows = 20_000
+
+// preferGeneral drops the designs that lean on literals wherever one that does not is as good.
+func (st *study) preferGeneral() {
+	for _, s := range st.subjects {
+		general := slices.DeleteFunc(slices.Clone(s.demands), func(d demand) bool {
+			return d.trust < 1 || !d.grouped || st.storedRows(d.outline) > cheapRows
+		})
+		s.demands = slices.DeleteFunc(s.demands, func(d demand) bool {
+			// A cheap design of part of the query is no reason to keep the rest slow.
+			return d.trust < 1 && !plan.Has[*plan.Subquery](d.filters.exprs()...) &&
+				slices.ContainsFunc(general, func(g demand) bool { return g.of == d.of && len(g.join.scans) >= len(d.join.scans) })
+		})
+	}
+}
+
 // wanted is a demand's design, and the time of the queries that have it.
 type wanted struct {
 	*design
@@ -109,8 +126,9 @@ type guess struct {
 	// late, if set, is the largest table's part of it, to which small tables can be joined later.
 	late *outline
 	// runs is the fraction of a run that it counts for.
-	runs          float64
-	baseMS, nowMS float64
+	runs, baseMS float64
+	// served says that a reflection which exists would serve it.
+	served bool
 }
 
 // guessShare is what all the guesses on a join count for, against its real queries.
@@ -161,21 +179,21 @@ func (st *study) regroup(j *join) []*guess {
 	var guesses []*guess
 	for _, o := range outlines {
 		known := slices.ContainsFunc(guesses, func(g *guess) bool { return g.gives(o) && o.gives(g.outline) })
-		if !known && st.storedRows(o) <= limit && !slices.ContainsFunc(seen, func(w wanted) bool { return w.gives(o) }) {
+		if !known && st.storedRows(o) <= limit {
 			guesses = append(guesses, st.guess(o))
 		}
 	}
 	for _, g := range guesses {
 		g.runs = guessShare * runs / float64(len(guesses))
 	}
-	return guesses
+	return slices.DeleteFunc(guesses, func(g *guess) bool { return g.served })
 }
 
 func (st *study) guess(o outline) *guess {
 	root := o.block()
 	g := &guess{
 		design: st.design(o),
-		baseMS: modelMS(st.Try(root, planner.Choice{None: true}), 1), nowMS: modelMS(st.Try(root, planner.Choice{}), 1),
+		baseMS: modelMS(st.Try(root, planner.Choice{None: true}), 1), served: st.Try(root, planner.Choice{}).Reflections != nil,
 	}
 	alone := st.alone(o.join.fact())
 	elsewhere := func(t *term) bool { return !st.reaches(alone, t) }

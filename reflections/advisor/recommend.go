@@ -114,6 +114,7 @@ func (st *study) advise(p policy) *Advice {
 		Recommendations: []Recommendation{}, NearMisses: []NearMiss{}, Skipped: []Skipped{},
 	}
 	st.findDemands()
+	st.preferGeneral()
 	if !p.always {
 		st.dropOneOffs()
 	}
@@ -157,7 +158,7 @@ func (st *study) sumUp(advice *Advice, candidates []*design) {
 	queries := english.Plural(int(advice.Queries), "query", "queries")
 	helps := func(fits bool) bool {
 		return slices.ContainsFunc(candidates, func(d *design) bool {
-			score, _ := st.worth(d, nil)
+			score, _ := st.worth(d, nil, false)
 			return score > 0 && !d.unfit && fits == (d.size.Bytes <= float64(advice.BudgetBytes))
 		})
 	}

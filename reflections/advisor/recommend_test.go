@@ -28,6 +28,7 @@ func TestHeldOutQueriesAreServed(t *testing.T) {
 			require.NotEmpty(t, answer.Rows)
 			assert.LessOrEqual(t, len(answer.Rows), 5)
 			s.Run(answer.Column("sql")...)
+			assert.Empty(t, s.Run("RECOMMEND REFLECTIONS").Column("sql"), "what was accepted needs nothing more")
 			s.accelerated(
 				"SELECT date_trunc('day', ordered_at), status, count(*) FROM shop.orders WHERE ordered_at >= '2026-03-03' GROUP BY ALL",
 				"SELECT channel, avg(price), max(price) FROM shop.orders WHERE status = 'open' GROUP BY 1",
@@ -37,7 +38,6 @@ func TestHeldOutQueriesAreServed(t *testing.T) {
 				"SELECT date_trunc('week', ordered_at), channel, max(price) FROM shop.orders WHERE status = 'open' GROUP BY ALL",
 				"SELECT brand, status, count(*) FROM shop.orders JOIN shop.products USING (product_id) GROUP BY ALL",
 			)
-			assert.Empty(t, s.recommend().Recommendations, "what was accepted is not recommended again")
 		})
 	}
 }
@@ -147,6 +147,22 @@ func TestSummariesThatRanOnceAreMerged(t *testing.T) {
 	s.accept(s.recommend())
 	s.accelerated("SELECT channel, status, sum(price) FROM shop.orders WHERE ordered_at >= '2026-02-11' GROUP BY ALL",
 		"SELECT segment, channel, count(*) FROM shop.orders JOIN shop.customers USING (customer_id) GROUP BY ALL")
+}
+
+func TestLiteralsThatNeverChangedAreStillGeneralised(t *testing.T) {
+	s := newShop(t, 40_000, querytest.Options{})
+	queries := []string{
+		"SELECT product_id, sum(price) FROM shop.orders WHERE status = $_ AND ordered_at >= '2026-02-01' AND quantity > 3 GROUP BY 1",
+		"SELECT order_id, price FROM shop.orders WHERE note = $_",
+		"SELECT segment, count(*) FILTER (channel = $_) FROM shop.orders JOIN shop.customers USING (customer_id) GROUP BY 1",
+	}
+	for _, sql := range queries {
+		s.train(sql, "'paid'", "'paid'", "'paid'")
+	}
+	s.accept(s.recommend())
+	for _, sql := range queries {
+		s.accelerated(strings.NewReplacer("$_", "'open'", "02-01", "03-09", "> 3", "> 1").Replace(sql))
+	}
 }
 
 func TestTheBudgetHolds(t *testing.T) {

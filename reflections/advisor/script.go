@@ -56,9 +56,6 @@ func firstStatement(script string, parses func(string) bool) (end, rest int) {
 	if end, rest = next(statementEnd, script); parses(script[:end]) {
 		return end, rest
 	}
-	if from, to := next(lineEnd, script[:rest]); from < end {
-		end, rest = from, to
-	}
 	first := len(script) - len(strings.TrimLeftFunc(script, unicode.IsSpace))
 	firstCut := end
 	for at, tries := first+1, 0; at < end && tries < maxCuts; tries++ {
@@ -81,6 +78,9 @@ func firstStatement(script string, parses func(string) bool) (end, rest int) {
 		if firstCut < end && !beginsWith.MatchString(script[:firstCut]) {
 			break
 		}
+	}
+	if from, to := next(lineEnd, script[:rest]); from < end {
+		end, rest = from, to
 	}
 	if firstCut < end {
 		return firstCut, firstCut

@@ -124,6 +124,8 @@ func nameFor(t *term) string {
 		}
 		if plainName.MatchString(e.Op) {
 			return slug(append(columns, e.Op)...)
+		} else if isCondition(e) {
+			return slug(strings.Join(columns, " vs "))
 		}
 	}
 	return slug(columns...)
@@ -261,7 +263,8 @@ func (st *study) create(verb string, d reflections.Definition) string {
 	return fmt.Sprintf("%s REFLECTION %s%s AS\n%s", verb, st.quote(d.Name), with, d.SQL)
 }
 
-const namedKeys = 3
+// How much of its keys a reflection's name tells.
+const namedKeys, nameBytes = 3, 45
 
 // describe returns a name for the outline, and what makes it fast.
 func (w *writer) describe() (name string, kind Kind, how string) {
@@ -274,8 +277,11 @@ func (w *writer) describe() (name string, kind Kind, how string) {
 		}
 		words = append(words, word)
 	}
-	if len(words) > namedKeys {
-		words = append(words[:namedKeys], "etc")
+	for n := 1; n < len(words); n++ {
+		if n == namedKeys || len(slug(append([]string{table}, words[:n+1]...)...)) > nameBytes {
+			words = append(words[:n], "etc")
+			break
+		}
 	}
 	for _, scan := range w.join.scans[1:] {
 		joined = append(joined, w.tableOf(scan).Name().Table)
