@@ -120,11 +120,8 @@ func (st *study) worth(d *design, others []*design, guessing bool) (score, saved
 				before = min(before, st.readMS(other, fields))
 			}
 		}
-		least := firstSpeedup
-		if before < g.baseMS {
-			least = guessedSpeedup
-		}
-		if before/after >= least {
+		served := before < g.baseMS
+		if !served && before/after >= firstSpeedup || served && before/after >= guessedSpeedup && before-after > noiseMS {
 			score, savedMS = score+g.runs*g.baseMS*math.Log(before/after), savedMS+g.runs*(before-after)
 		}
 	}

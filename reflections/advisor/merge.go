@@ -154,7 +154,7 @@ func (st *study) regroup(j *join) []*guess {
 			add(w.keys.plus(key), measures.plus(w.measures...))
 		}
 	}
-	if outlines == nil {
+	if len(keys) < 2 || outlines == nil {
 		return nil
 	}
 	// Every panel of a dashboard has the time, so that comes first.

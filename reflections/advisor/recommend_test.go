@@ -89,8 +89,8 @@ func TestEachFormOfQuery(t *testing.T) {
 			[]string{"'web'", "'app'", "'store'"}, advisor.Aggregation, "product_id",
 		},
 		{
-			"NOT EXISTS", "SELECT channel, count(*) FROM shop.orders o WHERE status = $_ AND NOT EXISTS (FROM shop.customers c WHERE c.customer_id = o.customer_id) GROUP BY 1",
-			[]string{"'paid'", "'open'", "'cancelled'"}, advisor.Aggregation, "WHERE NOT EXISTS (SELECT 1 FROM shop.customers c",
+			"NOT EXISTS", "SELECT channel, count(*) FROM shop.orders o WHERE status = $_ AND NOT EXISTS (FROM shop.orders x WHERE x.order_id = o.order_id + 1 AND x.quantity = o.quantity) GROUP BY 1",
+			[]string{"'paid'", "'open'", "'cancelled'"}, advisor.Aggregation, "WHERE NOT EXISTS (SELECT 1 FROM shop.orders o_2",
 		},
 		{
 			"factor", "SELECT brand, sum(quantity * cost) FROM shop.orders JOIN shop.products USING (product_id) WHERE status = $_ GROUP BY 1",
