@@ -34,6 +34,8 @@ var suites = []suite{
 	{"dashboard", dashboard},
 	{"advanced", advanced},
 	{"s3", s3},
+	{"concurrent", concurrent},
+	{"scale", scale},
 	{"refresh", refresh},
 }
 

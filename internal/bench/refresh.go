@@ -3,9 +3,13 @@ package bench
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"strconv"
+	"time"
 
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/sample"
 )
 
@@ -38,13 +42,16 @@ func refresh(ctx context.Context, l *lab) ([]Measurement, error) {
 			return nil, err
 		}
 	}
-	var few, many, deleted, behind samples
+	var few, many, deleted, upserted, behind samples
 	batch := l.data.Rows / 100
+	var firsts []int64
 	for round := range int64(refreshRounds) {
 		l.say("appending 1%%, round %d", round+1)
-		if err := l.data.Append(ctx, l.client, l.data.Rows+round*batch, batch); err != nil {
+		first, err := l.appendEvents(ctx, batch)
+		if err != nil {
 			return nil, err
 		}
+		firsts = append(firsts, first)
 		if err := l.firstQuery(ctx, fewGroups.query, &behind); err != nil {
 			return nil, err
 		}
@@ -55,15 +62,24 @@ func refresh(ctx context.Context, l *lab) ([]Measurement, error) {
 			return nil, err
 		}
 	}
-	for round := range int64(refreshRounds) {
-		l.say("deleting 0.1%%, round %d", round+1)
-		first := l.data.Rows + round*batch
+	builds, err := l.builds(ctx, fewGroups, manyGroups)
+	if err != nil {
+		return nil, err
+	}
+	for round, first := range firsts {
+		l.say("deleting and upserting 0.1%%, round %d", round+1)
 		_, err := l.client.Run(ctx, fmt.Sprintf(
 			"DELETE FROM security.auth_events WHERE event_id >= %d AND event_id < %d AND event_id %% 10 = 0", first, first+batch))
 		if err != nil {
 			return nil, err
 		}
 		if err := l.refreshTwice(ctx, fewGroups, &deleted); err != nil {
+			return nil, err
+		}
+		if err := l.upsert(ctx, first, batch, 1); err != nil {
+			return nil, err
+		}
+		if err := l.refreshTwice(ctx, fewGroups, &upserted); err != nil {
 			return nil, err
 		}
 	}
@@ -75,12 +91,46 @@ func refresh(ctx context.Context, l *lab) ([]Measurement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []Measurement{
+	return append([]Measurement{
 		few.measurement("1% append, " + fewCount + " groups (against full)"),
 		many.measurement("1% append, " + manyCount + " groups (against full)"),
 		deleted.measurement("0.1% delete of recent rows (against full)"),
+		upserted.measurement("0.1% upsert of recent keys (against full)"),
 		behind.measurement("First query with 1% unrefreshed"),
-	}, nil
+	}, builds...), nil
+}
+
+// appendEvents adds sign-ins to the last day, and returns the first one's id.
+func (l *lab) appendEvents(ctx context.Context, rows int64) (first int64, err error) {
+	reply, err := l.client.Run(ctx, "SELECT max(event_id) + 1 AS id FROM "+events+" WHERE ts >= '"+l.data.End.Add(-day).Format(time.DateOnly)+"'")
+	if err == nil {
+		first, err = strconv.ParseInt(reply.Text("id"), 10, 64)
+	}
+	if err == nil {
+		err = l.data.Append(ctx, l.client, first, rows)
+	}
+	return first, err
+}
+
+// builds measures full builds against DuckDB's own COPY of the defining query.
+func (l *lab) builds(ctx context.Context, all ...tracked) (measurements []Measurement, _ error) {
+	for _, t := range all {
+		var s samples
+		for range refreshRounds {
+			_, copied, err := l.baseline.query(ctx, "COPY ("+t.Query+") TO "+plan.QuoteText(filepath.Join(l.dir, "copy.parquet")))
+			if err != nil {
+				return nil, err
+			}
+			reply, built, err := l.run(ctx, "REFRESH REFLECTION "+t.Name+" FULL")
+			if err != nil {
+				return nil, err
+			}
+			s.baseline = append(s.baseline, copied)
+			s.add(built, reply.Text("mode"))
+		}
+		measurements = append(measurements, s.measurement("Full build of "+t.Name+" (against COPY)"))
+	}
+	return measurements, nil
 }
 
 // firstQuery races the first query that the server gets after a commit.
@@ -116,14 +166,18 @@ func (l *lab) checkStored(ctx context.Context, t tracked) error {
 	if err != nil {
 		return err
 	}
-	base, err := l.client.Query(ctx, client.Request{SQL: t.query, NoReflections: true, NoCache: true})
-	if err != nil {
-		return err
+	if answeredBy(stored) != t.Name {
+		return fmt.Errorf("after a refresh, %s does not serve its query", t.Name)
 	}
-	if answeredBy(stored) != t.Name || !reflect.DeepEqual(stored.Rows, base.Rows) {
-		return fmt.Errorf("wrong answer: after a refresh, %s does not give the base table's rows", t.Name)
+	return l.checkAgainstBase(ctx, t.query, stored)
+}
+
+func (l *lab) checkAgainstBase(ctx context.Context, sql string, reply *client.Reply) error {
+	base, err := l.client.Query(ctx, client.Request{SQL: sql, NoReflections: true, NoCache: true})
+	if err == nil && !reflect.DeepEqual(reply.Rows, base.Rows) {
+		err = fmt.Errorf("wrong answer: %s does not give the base table's rows", answeredBy(reply))
 	}
-	return nil
+	return err
 }
 
 func (l *lab) groups(ctx context.Context, t tracked) (string, error) {
