@@ -93,6 +93,15 @@ func TestWhatTheCacheTellsApartAndLeavesOut(t *testing.T) {
 	admin.ok("POST /query", object{"sql": byCountry, "max_staleness": "1h"}).has("rows.0.1", "25000")
 	admin.run(byCountry).has("rows.0.1", "25001")
 
+	// These add up to three times the cache.
+	hits := 0
+	for n := range 120 {
+		if admin.run(fmt.Sprintf("SELECT repeat('x', 200000), %d", n%60)).text(cached) == "true" {
+			hits++
+		}
+	}
+	assert.Less(t, hits, 60)
+
 	off := start(t, func(cfg *server.Config) { cfg.Limits.CacheSize = 0 })
 	off.run("SELECT 1", "SELECT 1").has(cached, "false")
 }

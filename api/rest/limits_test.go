@@ -31,6 +31,10 @@ func TestSizeAndNesting(t *testing.T) {
 	admin.try(padded(syntax.MaxBytes + 1)).pastLimit()
 	admin.get("/queries").has("*.clipped", "[true true]")
 
+	oversized := object{"sql": strings.Repeat("x", 16<<20)}
+	admin.send("POST /query", oversized).pastLimit()
+	admin.send("POST /validate", oversized).pastLimit()
+
 	nested := func(levels int) string {
 		return "SELECT " + strings.Repeat("(", levels) + "1" + strings.Repeat(")", levels)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -127,7 +128,14 @@ func TestHistoryIsFilteredKeptAndTrimmed(t *testing.T) {
 
 	cfg.Limits.HistorySize = 3
 	admin = startWith(t, cfg)
-	admin.run("SELECT 1", "SELECT 2", "SELECT 3")
+	for _, sql := range []string{"SELECT 1", "SELECT 2", "SELECT 3"} {
+		admin.ok("POST /query", object{"sql": sql, "reflections": false})
+	}
 	admin.get("/queries").has("*.sql", "[SELECT 3 SELECT 2 SELECT 1]")
-	admin.get("/overview").has("totals.queries", "7")
+	// A query that switches reflections off is no miss.
+	admin.get("/overview").has("totals.queries", "7", "totals.hit_rate", fmt.Sprint(2.0/3))
+	require.NoError(t, admin.server.Close())
+
+	cfg.Limits.HistoryAge = time.Microsecond
+	startWith(t, cfg).await("/queries", "*", "[]")
 }

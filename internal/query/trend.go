@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/iceblink/iceblink/internal/store"
@@ -75,22 +76,22 @@ func (s *Service) Trend(ctx context.Context, window time.Duration) (Trend, error
 
 // tally needs the quickest first.
 func tally(activity []store.Activity) Tally {
-	var answered []store.Activity
-	by := map[store.Outcome][]store.Activity{}
-	for _, a := range activity {
-		if by[a.Outcome] = append(by[a.Outcome], a); a.Outcome != store.Unanswered {
-			answered = append(answered, a)
-		}
+	only := func(outcomes ...store.Outcome) []store.Activity {
+		return slices.DeleteFunc(slices.Clone(activity), func(a store.Activity) bool { return !slices.Contains(outcomes, a.Outcome) })
 	}
+	answered := slices.DeleteFunc(slices.Clone(activity), func(a store.Activity) bool { return a.Outcome == store.Unanswered })
 	t := Tally{
-		Queries: count(activity), Failed: count(by[store.Unanswered]),
-		Accelerated: count(by[store.FromReflection]) + count(by[store.FromCachedReflection]),
-		Cached:      count(by[store.FromCachedBase]) + count(by[store.FromCachedReflection]),
-		P50:         percentile(answered, 0.5), P95: percentile(answered, 0.95),
-		AcceleratedP50: percentile(by[store.FromReflection], 0.5), BaseP50: percentile(by[store.FromBase], 0.5),
+		Queries:        count(activity),
+		Failed:         count(only(store.Unanswered)),
+		Accelerated:    count(only(store.FromReflection, store.FromCachedReflection)),
+		Cached:         count(only(store.FromCachedBase, store.FromCachedReflection, store.CachedBaseOnly)),
+		P50:            percentile(answered, 0.5),
+		P95:            percentile(answered, 0.95),
+		AcceleratedP50: percentile(only(store.FromReflection), 0.5),
+		BaseP50:        percentile(only(store.FromBase, store.BaseOnly), 0.5),
 	}
-	if t.Queries > t.Failed {
-		t.HitRate = new(float64(t.Accelerated) / float64(t.Queries-t.Failed))
+	if eligible := t.Accelerated + count(only(store.FromBase, store.FromCachedBase)); eligible > 0 {
+		t.HitRate = new(float64(t.Accelerated) / float64(eligible))
 	}
 	return t
 }

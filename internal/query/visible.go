@@ -19,23 +19,14 @@ func visibleSettings(session *planner.Session, r *reflections.Reflection) map[st
 	return settings
 }
 
-// stateOf keeps from a limited token why a refresh failed or waits, since that
-// may name any table or reflection.
+// stateOf keeps from a limited token what a refresh waits for, since that may be any reflection.
 func (s *Service) stateOf(session *planner.Session, r *reflections.Reflection) scheduler.State {
 	state := s.Scheduler.StateOf(session, r)
-	if session.Scope == nil {
-		return state
-	}
-	if state.Waiting = ""; state.Failure != nil {
-		failure := *state.Failure
-		if failure.Cause, state.Failure = hiddenFailure, &failure; state.Status == scheduler.Failing {
-			state.Cause = hiddenFailure
-		}
+	if session.Scope != nil {
+		state.Waiting = ""
 	}
 	return state
 }
-
-const hiddenFailure = "the refresh failed"
 
 // refreshes lists the refreshes that a session may know of, the oldest first.
 // A reason or an error may name any table or reflection, so a limited token
@@ -54,7 +45,7 @@ func (s *Service) refreshes(session *planner.Session) ([]refresh.Record, error) 
 			continue
 		}
 		if record.Reason = ""; record.Error != "" {
-			record.Error = hiddenFailure
+			record.Error = "the refresh failed"
 		}
 		visible = append(visible, record)
 	}

@@ -16,13 +16,20 @@ const (
 	FromReflection       Outcome = "reflection"
 	FromCachedBase       Outcome = "cached base"
 	FromCachedReflection Outcome = "cached reflection"
-	Unanswered           Outcome = "failed"
+	// BaseOnly and CachedBaseOnly are answers to queries that switched reflections off.
+	BaseOnly       Outcome = "base only"
+	CachedBaseOnly Outcome = "cached base only"
+	Unanswered     Outcome = "failed"
 )
 
 func outcomeOf(q Query) Outcome {
 	switch accelerated := len(q.Reflections) > 0; {
 	case q.State != Succeeded:
 		return Unanswered
+	case q.BaseOnly && q.Cached:
+		return CachedBaseOnly
+	case q.BaseOnly:
+		return BaseOnly
 	case q.Cached && accelerated:
 		return FromCachedReflection
 	case q.Cached:
