@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/reflections/layout"
 )
 
 // storedKey is an expression of the query's columns whose value is stored.
@@ -13,9 +14,13 @@ type storedKey struct {
 }
 
 // offer makes the keys of the storage scan available to express.
-func (m *matcher) offer(scan *plan.Scan) {
+func (m *matcher) offer(scan *plan.Scan, variant layout.Variant) {
 	for _, pair := range m.relations {
 		m.covered = append(m.covered, plan.Yields(pair[1])...)
+	}
+	// A table that was left out has no pair, but its columns may stand for equal ones.
+	if len(variant.Known) > 0 {
+		m.covered = append(m.covered, m.Shape.Rows.From.Columns()...)
 	}
 	m.stored = m.Shape.Split(scan.Cols)
 	for i, key := range m.Shape.Keys {

@@ -260,7 +260,7 @@ func (d dice) nearby(s source) source {
 	case n < 15:
 		return d.wider(s)
 	case len(s) == 0:
-	case n < 22:
+	case n < 22 || n < 40 && s[len(s)-1].alias == "u":
 		return s[:len(s)-1]
 	case n < 32:
 		s[d.IntN(len(s))].how = "JOIN"

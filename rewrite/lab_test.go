@@ -21,7 +21,7 @@ type lab struct {
 }
 
 func newLab(t *testing.T) lab {
-	w := querytest.New(t, querytest.Options{})
+	w := querytest.New(t, querytest.Options{Threads: 1})
 	oracle, err := duckdb.Open(duckdb.Config{Threads: 1, AllowedDirs: w.Lake.LocalDirs()})
 	require.NoError(t, err)
 	t.Cleanup(oracle.Close)

@@ -149,7 +149,7 @@ func (m *matcher) restate(variant layout.Variant) *plan.Block {
 	residual := append(slices.DeleteFunc(slices.Clone(m.filters()), m.known.Imply), toQuery.All(variant.Guards)...)
 
 	scan := plan.NewScan(m.Table)
-	m.offer(scan)
+	m.offer(scan, variant)
 	rows, residual := m.withEdges(scan, residual)
 	b := *m.query
 	if m.padded() {

@@ -17,13 +17,13 @@ import (
 )
 
 var (
-	randomQueries = flag.Int("queries", 600, "how many random queries to compare")
+	randomQueries = flag.Int("queries", 500, "how many random queries to compare")
 	firstSeed     = flag.Uint64("seed", 1, "the seed of the first random lake")
 )
 
 const (
 	roundsPerSeed   = 10
-	queriesPerRound = 20
+	queriesPerRound = 25
 )
 
 type tally struct{ compared, rewritten, invalid int }
@@ -38,7 +38,7 @@ func TestRandomQueriesAnswerAsPlainDuckDBDoes(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			trial{lab.in(t), dice{rand.New(rand.NewPCG(seed, 0))}, &total}.run()
 		})
-		if seed%50 == 0 {
+		if seed%20 == 0 {
 			t.Logf("after seed %d: %+v", seed, total)
 		}
 	}

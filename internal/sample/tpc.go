@@ -88,7 +88,7 @@ func (t TPC) CreateTables(ctx context.Context, c *client.Client, scale float64, 
 }
 
 func (t TPC) missingTables(ctx context.Context, c *client.Client, engine *duckdb.Engine) (missing []string, err error) {
-	// At scale zero the generator makes only empty tables, which it later fills.
+	// At scale zero the generator makes only empty tables.
 	if err := engine.Exec(ctx, "CALL "+t.generator+"(sf = 0)"); err != nil {
 		return nil, fmt.Errorf("generate %s: %w", t.Name, err)
 	}
@@ -97,6 +97,9 @@ func (t TPC) missingTables(ctx context.Context, c *client.Client, engine *duckdb
 		return nil, err
 	}
 	for _, table := range tables {
+		if err := engine.Exec(ctx, "DROP TABLE "+plan.QuoteName(table)); err != nil {
+			return nil, err
+		}
 		found, err := exists(ctx, c, t.Name+"."+table)
 		if err != nil {
 			return nil, err

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	Lake    catalog.Config
 	Service query.Config
+	// Threads is the engine's; 0 is one for each core.
+	Threads int
 	// Scheduled lets the scheduler work in the background.
 	Scheduled bool
 }
@@ -62,7 +64,7 @@ func (w *World) start() {
 	var err error
 	w.Lake, err = catalog.Open(ctx, w.Options.Lake)
 	require.NoError(w, err)
-	w.Engine, err = duckdb.Open(duckdb.Config{AllowedDirs: w.Lake.LocalDirs()})
+	w.Engine, err = duckdb.Open(duckdb.Config{AllowedDirs: w.Lake.LocalDirs(), Threads: w.Options.Threads})
 	require.NoError(w, err)
 	config.Lake, config.Engine = w.Lake, w.Engine
 	w.Service, err = query.New(ctx, config)

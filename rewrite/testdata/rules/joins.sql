@@ -21,6 +21,9 @@ CREATE OR REPLACE REFLECTION r AS SELECT brand, channel, count(*) FROM s.sales L
 -- Fewer tables than the reflection: every sale has just one store.
 CREATE OR REPLACE REFLECTION r AS SELECT region, channel, count(*) FROM s.sales JOIN s.stores USING (store) GROUP BY ALL;
 /*+ served */ SELECT channel, count(*) FROM s.sales GROUP BY 1;
+/*+ missing_column */ SELECT store, count(*) FROM s.sales GROUP BY 1;
+CREATE OR REPLACE REFLECTION r AS SELECT region, channel, count(*) FROM s.stores JOIN s.sales USING (store) GROUP BY ALL;
+/*+ missing_column */ SELECT store, count(*) FROM s.sales GROUP BY 1;
 /*+ other_tables */ SELECT region, count(*) FROM s.stores GROUP BY 1;
 CREATE OR REPLACE REFLECTION r AS SELECT channel, count(*) FROM s.sales JOIN s.stores USING (store) WHERE region = 'south' GROUP BY ALL;
 /*+ other_tables */ SELECT channel, count(*) FROM s.sales GROUP BY 1;
