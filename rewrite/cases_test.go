@@ -18,7 +18,7 @@ import (
 	"github.com/iceblink/iceblink/internal/query"
 )
 
-func script(t *testing.T, name string) []*syntax.Text {
+func script(t testing.TB, name string) []*syntax.Text {
 	content, err := os.ReadFile(filepath.Join("testdata", name))
 	require.NoError(t, err)
 	statements, err := syntax.LexScript(string(content))

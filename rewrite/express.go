@@ -92,7 +92,9 @@ func (m *matcher) stand(e plan.Expr) plan.Expr {
 		}
 	}
 	for _, bucket := range m.buckets {
-		if bucket.base == e {
+		if bucket.base == e && m.wanted.Inner == e && !bucket.Grain.Divides(m.wanted.Grain) {
+			return m.refuse(CoarserGrain, "it groups %s by %s, but the query needs the %s; use a finer grain", e, bucket.Grain, m.wanted.Grain)
+		} else if bucket.base == e {
 			return m.refuse(CoarserGrain, "it groups %s by %s, but the query needs a finer or unaligned time; use a finer grain", e, bucket.Grain)
 		}
 	}

@@ -44,7 +44,11 @@ func (l lab) both(statements ...string) {
 
 // plain returns the oracle's answer to the text as it stands.
 func (l lab) plain(request query.Request) (*querytest.Answer, error) {
-	result, err := l.oracle.Query(l.Context(), engine.Statement{SQL: request.SQL, TimeZone: request.TimeZone})
+	return l.ask(engine.Statement{SQL: request.SQL, TimeZone: request.TimeZone})
+}
+
+func (l lab) ask(statement engine.Statement) (*querytest.Answer, error) {
+	result, err := l.oracle.Query(l.Context(), statement)
 	if err != nil {
 		return nil, err
 	}

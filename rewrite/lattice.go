@@ -59,7 +59,10 @@ func (b storedBucket) starts(instant int64) bool {
 // change within a bucket.
 func (m *matcher) constantIn(b storedBucket, e plan.Expr) bool {
 	step, ok := m.TimeStep(e)
-	return ok && step.Kind != plan.StepShift && b.Grain.Divides(step.Grain) && m.keepsBuckets(b, step.Inner) &&
+	if ok = ok && step.Kind != plan.StepShift; ok {
+		m.wanted = step
+	}
+	return ok && b.Grain.Divides(step.Grain) && m.keepsBuckets(b, step.Inner) &&
 		m.zoneAgrees(b, step) && (!step.Epoch || m.fitsDouble(b.base)) && (!step.Truncates || m.follows1970(b))
 }
 

@@ -96,7 +96,9 @@ type matcher struct {
 	narrowed   []storedKey
 	buckets    []storedBucket
 	translated []plan.State
-	refusal    *Reason
+	// wanted is the latest function of a time that was tried, for a refusal to name.
+	wanted  plan.Step
+	refusal *Reason
 }
 
 func (m *matcher) refuse(code Code, format string, args ...any) plan.Expr {

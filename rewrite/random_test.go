@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/query"
 )
 
@@ -26,7 +27,7 @@ const (
 	queriesPerRound = 25
 )
 
-type tally struct{ compared, rewritten, invalid int }
+type tally struct{ compared, rewritten, invalid, misoptimised int }
 
 // Each seed makes a lake, and for each round a reflection and queries near it.
 // To repeat one: go test ./rewrite -run Random -seed N -queries 1
@@ -38,14 +39,12 @@ func TestRandomQueriesAnswerAsPlainDuckDBDoes(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			trial{lab.in(t), dice{rand.New(rand.NewPCG(seed, 0))}, &total}.run()
 		})
-		if seed%20 == 0 {
-			t.Logf("after seed %d: %+v", seed, total)
-		}
+		t.Logf("after seed %d: %+v", seed, total)
 	}
-	t.Logf("%d queries compared, %d of them rewritten (%.1f%%); DuckDB refused another %d",
-		total.compared, total.rewritten, 100*float64(total.rewritten)/float64(total.compared), total.invalid)
+	t.Logf("%d queries compared, %d of them rewritten (%.1f%%); DuckDB refused another %d, and disagreed with itself on %d",
+		total.compared, total.rewritten, 100*float64(total.rewritten)/float64(total.compared), total.invalid, total.misoptimised)
 	assert.Greater(t, 2*total.rewritten, total.compared, "too few queries were rewritten to prove much")
-	assert.Less(t, 10*total.invalid, total.compared, "too many queries are not valid")
+	assert.Less(t, 10*(total.invalid+total.misoptimised), total.compared, "too many queries are not valid")
 }
 
 type trial struct {
@@ -108,12 +107,26 @@ func (t trial) round(n int) {
 			continue
 		}
 		got, problem := t.compare(request, want, ordered)
-		if t.compared++; problem != "" {
+		if problem != "" && t.agreesUnoptimised(inline(sql), request, ordered) {
+			t.misoptimised++
+			t.Logf("DuckDB's optimiser changes the answer to: %s", inline(sql))
+		} else if t.compared++; problem != "" {
 			t.Errorf("%s\nquery: %s\nzone: %s\nafter: %s", problem, inline(sql), request.TimeZone, strings.Join(definitions, ";\n"))
 		} else if slices.Contains(got.Reflections, "r0") {
 			t.rewritten++
 		}
 	}
+}
+
+// agreesUnoptimised asks for a second opinion, since DuckDB's optimiser has
+// faults of its own, as with date_trunc('hour', a DATE) = constant.
+func (t trial) agreesUnoptimised(sql string, request query.Request, ordered bool) bool {
+	want, err := t.ask(engine.Statement{SQL: sql, TimeZone: request.TimeZone, AsWritten: true})
+	if err != nil {
+		return false
+	}
+	_, problem := t.compare(request, want, ordered)
+	return problem == ""
 }
 
 var marked = regexp.MustCompile("‹[^›]*›")

@@ -138,9 +138,10 @@ func (in *inspector) visit(n node, at place) error {
 	return nil
 }
 
-// clockKeywords parse as columns, and read the clock if no column has the name.
+// clockKeywords parse as columns, and read the clock or the session if no column has the name.
 var clockKeywords = map[string]bool{
 	"current_timestamp": true, "current_date": true, "current_time": true, "localtime": true, "localtimestamp": true,
+	"current_catalog": true, "current_schema": true,
 }
 
 // constant ties a literal to its token when the tree holds just that token's value.
