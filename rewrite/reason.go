@@ -35,7 +35,7 @@ const (
 
 var progress = []Code{
 	Excluded, Unavailable, OtherZone, OtherTables, KeptAsText, OtherJoin, NarrowerFilter, NeedsDetail, MissingColumn, CoarserGrain,
-	MissingMeasure, RowsCut, OrderDependent, NotTried, Behind, Costlier, Cheapest, Hinted,
+	MissingMeasure, RowsCut, OrderDependent, NotTried, Behind, Costlier, Cheapest, Hinted, Failed,
 }
 
 // Reason is a code and a sentence. The sentence is put together only when asked
@@ -66,7 +66,7 @@ func (r *Reason) String() string {
 
 // further returns the reason of the attempt that came closer to success.
 func further(a, b *Reason) *Reason {
-	if a == nil || a == unread && b != nil || b != nil && slices.Index(progress, b.Code) > slices.Index(progress, a.Code) {
+	if a == nil || a == unread && b != nil || b != nil && b.Code != a.Code && slices.Index(progress, b.Code) > slices.Index(progress, a.Code) {
 		return b
 	}
 	return a
@@ -97,4 +97,20 @@ func (v Verdict) Status() Status {
 		return Matched
 	}
 	return Considered
+}
+
+// Closest returns the n verdicts that came nearest to being chosen.
+func Closest(verdicts []Verdict, n int) []Verdict {
+	if len(verdicts) <= n {
+		return verdicts
+	}
+	closest := make([]Verdict, 0, n)
+	for _, code := range slices.Backward(progress) {
+		for _, verdict := range verdicts {
+			if verdict.Code == code && len(closest) < n {
+				closest = append(closest, verdict)
+			}
+		}
+	}
+	return closest
 }

@@ -163,16 +163,16 @@ func (s *Session) catchUp(c *candidate) (cost float64, reason *rewrite.Reason) {
 	return cost, nil
 }
 
-// sortField returns the storage field that the files are first sorted by, or 0.
-func (c *candidate) sortField() int {
+// sortFields returns the storage fields that the files are sorted by, with 0 for a transform.
+func (c *candidate) sortFields() []int {
 	order := SortOrder(c.reflection, c.bound)
-	if order == nil {
-		return 0
+	fields := make([]int, len(order))
+	for at, term := range order {
+		if i := c.Shape.FieldIndex(strings.Trim(WithoutDirection(term), `"`)); i >= 0 {
+			fields[at] = c.files.Fields()[i].ID
+		}
 	}
-	if i := c.Shape.FieldIndex(strings.Trim(WithoutDirection(order[0]), `"`)); i >= 0 {
-		return c.files.Fields()[i].ID
-	}
-	return 0
+	return fields
 }
 
 // WithoutDirection cuts ASC or DESC off a sort term.

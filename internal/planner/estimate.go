@@ -22,10 +22,9 @@ type statistics struct {
 // range of a time or of the sort key, by which row groups are skipped.
 func (st statistics) Rows(table *plan.Table, filter plan.Filter) float64 {
 	var files *catalog.FileSet
-	sorted := 0
-	if c := st.storage[table]; c != nil {
-		files, sorted = c.files, c.sortField()
-		filter = c.storageFilter(filter)
+	c := st.storage[table]
+	if c != nil {
+		files, filter = c.files, c.storageFilter(filter)
 	} else if files, _ = st.Files(table); files == nil {
 		return LookupRowGroup
 	}
@@ -33,8 +32,26 @@ func (st statistics) Rows(table *plan.Table, filter plan.Filter) float64 {
 		return float64(files.Rows())
 	}
 	files = files.Prune(filter)
-	rows := float64(files.Rows())
+	rows, sorted := float64(files.Rows()), 0
+	if c != nil {
+		// Sorting by something else scatters the times that arrived in order.
+		if order := c.sortFields(); len(order) > 0 {
+			filter, sorted = onlyOn(filter, order), order[0]
+		}
+	}
 	return min(rows, rows*share(files, filter, sorted)+LookupRowGroup)
+}
+
+// onlyOn drops a filter's tests of other fields.
+func onlyOn(filter plan.Filter, fields []int) plan.Filter {
+	if filter.FieldID > 0 && !slices.Contains(fields, filter.FieldID) {
+		return plan.Filter{}
+	}
+	filter.Operands = slices.Clone(filter.Operands)
+	for i, operand := range filter.Operands {
+		filter.Operands[i] = onlyOn(operand, fields)
+	}
+	return filter
 }
 
 func share(files *catalog.FileSet, filter plan.Filter, sorted int) float64 {

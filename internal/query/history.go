@@ -11,6 +11,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/rewrite"
 )
 
 const (
@@ -136,7 +137,11 @@ func (s *Service) trimHistory(ctx context.Context) error {
 	return s.store.TrimHistory(ctx, time.Now().Add(-s.limits.HistoryAge), s.limits.HistorySize)
 }
 
+// keptVerdicts bounds what the history holds of a query on a table with many reflections.
+const keptVerdicts = 64
+
 func profileOf(a planner.Acceleration) *store.Profile {
+	a.Verdicts = rewrite.Closest(a.Verdicts, keptVerdicts)
 	profile := &store.Profile{RewrittenSQL: a.RewrittenSQL(), ToppedUp: a.ToppedUp, EngineReason: a.Route.Reason}
 	profile.RewrittenSQL, _ = clip(profile.RewrittenSQL)
 	for _, v := range describeVerdicts(a) {
