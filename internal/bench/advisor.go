@@ -74,7 +74,7 @@ func advisorTPCH(ctx context.Context, opts Options) (_ Result, err error) {
 	if err := l.open(ctx, minRows); err != nil {
 		return Result{}, err
 	}
-	measurements, err := l.adviseOnTPCH(ctx, max(float64(opts.Rows)/20e6, 0.002))
+	measurements, err := l.adviseOnTPCH(ctx, scaleFor(opts.Rows))
 	return l.result(tpchSuite, measurements), err
 }
 
@@ -86,16 +86,7 @@ func (l *lab) result(name string, measurements []Measurement) Result {
 }
 
 func (l *lab) adviseOnTPCH(ctx context.Context, scale float64) (measurements []Measurement, err error) {
-	var names []string
-	l.say("generating TPC-H at scale factor %g", scale)
-	err = sample.TPCH.CreateTables(ctx, l.client, scale, func(table string, _ int64) { names = append(names, strings.TrimPrefix(table, "tpch.")) })
-	if err == nil {
-		err = l.baseline.followTables(ctx, l.catalog, "tpch", names)
-	}
-	if err != nil {
-		return nil, err
-	}
-	queries, err := sample.TPCH.Queries(ctx)
+	queries, err := l.loadTPC(ctx, sample.TPCH, scale)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +99,11 @@ func (l *lab) adviseOnTPCH(ctx context.Context, scale float64) (measurements []M
 	if err := l.followAdvice(ctx, training, "tpch", 50); err != nil {
 		return nil, err
 	}
+	return l.timeTPCH(ctx, queries)
+}
+
+// timeTPCH times each query with literals that neither side has seen.
+func (l *lab) timeTPCH(ctx context.Context, queries []string) (measurements []Measurement, err error) {
 	for i, query := range queries {
 		l.say("timing Q%d", i+1)
 		var warming, timed samples

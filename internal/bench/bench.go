@@ -36,6 +36,9 @@ var suites = []suite{
 	{"s3", s3},
 	{"concurrent", concurrent},
 	{"scale", scale},
+	{"tpch", tpch},
+	{"unaccelerated", unaccelerated},
+	{"planning", planning},
 	{"refresh", refresh},
 }
 

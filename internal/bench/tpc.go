@@ -5,18 +5,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/sample"
 )
 
-// rowsPerScale is the size of the event table that goes with scale factor 1.
-const rowsPerScale = 20_000_000
-
-func (l *lab) scale() float64 { return max(float64(l.data.Rows)/rowsPerScale, 0.001) }
+// scaleFor gives scale factor 1 for the usual size of the event table.
+func scaleFor(rows int64) float64 { return max(float64(rows)/20e6, 0.002) }
 
 // tpch measures TPC-H with the reflections that the demo ships.
 func tpch(ctx context.Context, l *lab) ([]Measurement, error) {
-	if err := l.loadTPC(ctx, sample.TPCH); err != nil {
+	queries, err := l.loadTPC(ctx, sample.TPCH, scaleFor(l.data.Rows))
+	if err != nil {
 		return nil, err
 	}
 	statements, err := sample.TPCH.Reflections()
@@ -31,7 +29,11 @@ func tpch(ctx context.Context, l *lab) ([]Measurement, error) {
 		l.say("built %s", reply.Text("reflection"))
 		l.reflections = append(l.reflections, reply.Text("reflection"))
 	}
-	return l.workload(ctx, sample.TPCH, 5)
+	// A first use loads a reflection into memory, in the background if it is large.
+	if _, err := l.workload(ctx, queries, 1); err != nil {
+		return nil, err
+	}
+	return l.timeTPCH(ctx, queries)
 }
 
 // unaccelerated measures what Iceblink adds to queries that no reflection serves.
@@ -44,15 +46,22 @@ func unaccelerated(ctx context.Context, l *lab) ([]Measurement, error) {
 		{sample.TPCH, "TPC-H", "SELECT l_linenumber, count(*) FROM tpch.lineitem WHERE l_tax < 0 GROUP BY ALL"},
 		{sample.TPCDS, "TPC-DS", "SELECT ss_promo_sk, count(*) FROM tpcds.store_sales WHERE ss_ext_tax < 0 GROUP BY ALL"},
 	} {
-		if err := l.loadTPC(ctx, data.TPC); err != nil {
+		texts, err := l.loadTPC(ctx, data.TPC, scaleFor(l.data.Rows))
+		if err != nil {
 			return nil, err
 		}
 		if err := l.create(ctx, sample.Reflection{Name: data.Name + "_useless", Query: data.useless}); err != nil {
 			return nil, err
 		}
-		queries, err := l.workload(ctx, data.TPC, 3)
+		// The median of three leaves out the run that warms the caches.
+		runs := 3
+		if l.data.Rows <= minRows {
+			runs = 1
+		}
+		l.say("timing %s", data.title)
+		queries, err := l.workload(ctx, texts, runs)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", data.title, err)
 		}
 		total := Measurement{Name: fmt.Sprintf("%s, all %d queries", data.title, len(queries)), How: queries[0].How}
 		for _, query := range queries {
@@ -67,56 +76,31 @@ func unaccelerated(ctx context.Context, l *lab) ([]Measurement, error) {
 	return totals, nil
 }
 
-// loadTPC creates the tables that are missing, and shows them to the baseline.
-func (l *lab) loadTPC(ctx context.Context, set sample.TPC) error {
-	l.say("generating %s at scale factor %g", set.Name, l.scale())
-	var loaded []string
-	if err := set.CreateTables(ctx, l.client, l.scale(), func(table string, _ int64) { loaded = append(loaded, table) }); err != nil {
-		return err
+// loadTPC creates the tables that are missing, shows them to the baseline, and returns the queries.
+func (l *lab) loadTPC(ctx context.Context, set sample.TPC, scale float64) ([]string, error) {
+	l.say("generating %s at scale factor %g", set.Name, scale)
+	var names []string
+	err := set.CreateTables(ctx, l.client, scale, func(table string, _ int64) { names = append(names, strings.TrimPrefix(table, set.Name+".")) })
+	if err == nil {
+		err = l.baseline.followTables(ctx, l.catalog, set.Name, names)
 	}
-	for _, table := range loaded {
-		path := strings.Split(table, ".")
-		if _, err := l.baseline.ExecContext(ctx, "CREATE SCHEMA IF NOT EXISTS "+set.Name); err != nil {
-			return err
-		}
-		if err := l.baseline.view(ctx, l.catalog, path[0], path[1]); err != nil {
-			return err
-		}
-		// The queries name most tables without their namespace.
-		if _, err := l.baseline.ExecContext(ctx, "CREATE OR REPLACE VIEW "+plan.QuoteName(path[1])+" AS FROM "+table); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// workload races each query. A pass before the timed ones warms both sides.
-func (l *lab) workload(ctx context.Context, set sample.TPC, passes int) ([]Measurement, error) {
-	queries, err := set.Queries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	first := -1
-	if l.data.Rows <= minRows {
-		// So little data only shows that the answers agree.
-		first, passes = 0, 1
-	}
-	timed := make([]samples, len(queries))
-	for pass := first; pass < passes; pass++ {
-		l.say("timing %s, pass %d of %d", set.Name, pass-first+1, passes-first)
-		for i, query := range queries {
-			into := &timed[i]
-			if pass < 0 {
-				into = &samples{}
-			}
-			if err := l.race(ctx, query, into); err != nil {
-				return nil, fmt.Errorf("%s Q%d: %w", set.Name, i+1, err)
+	return set.Queries(ctx)
+}
+
+// workload races each query as it stands.
+func (l *lab) workload(ctx context.Context, queries []string, runs int) ([]Measurement, error) {
+	measurements := make([]Measurement, len(queries))
+	for i, query := range queries {
+		var timed samples
+		for range runs {
+			if err := l.race(ctx, query, &timed); err != nil {
+				return nil, fmt.Errorf("Q%d: %w", i+1, err)
 			}
 		}
-	}
-	measurements := make([]Measurement, len(queries))
-	for i := range timed {
-		measurements[i] = timed[i].measurement(fmt.Sprint("Q", i+1))
+		measurements[i] = timed.measurement(fmt.Sprint("Q", i+1))
 	}
 	return measurements, nil
 }

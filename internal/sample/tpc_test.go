@@ -106,9 +106,9 @@ func TestTPCDSAnswersAlikeWithReflections(t *testing.T) {
 	assert.GreaterOrEqual(t, accelerated, 50)
 }
 
-// The 1 of a discount and the 2 of a half belong to a measure's formula.
+// The 1 of a discount, the 2 of a half and the place of a country code belong to formulas.
 func TestNoTPCReflectionHoldsALiteral(t *testing.T) {
-	formulas := regexp.MustCompile(`WITH \(sort_by = '[^']*'\)|date_trunc\('\w+'|\(1 [-+] |\) / 2\)|--.*`)
+	formulas := regexp.MustCompile(`WITH \(sort_by = '[^']*'\)|date_trunc\('\w+'|\(1 [-+] |\) / 2\)|FROM 1 FOR 2|--.*`)
 	for _, set := range []sample.TPC{sample.TPCH, sample.TPCDS} {
 		statements, err := set.Reflections()
 		require.NoError(t, err)

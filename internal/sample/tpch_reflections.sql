@@ -94,13 +94,16 @@ FROM tpch.lineitem JOIN tpch.part ON p_partkey = l_partkey
 GROUP BY ALL;
 
 CREATE REFLECTION tpch_brand_lines WITH (sort_by = 'p_brand, p_container') AS
-SELECT p_brand, p_container, p_size, p_partkey, l_quantity, l_shipmode, l_shipinstruct, l_extendedprice, l_discount
+SELECT p_brand, p_container, p_partkey, l_quantity, l_extendedprice
 FROM tpch.lineitem JOIN tpch.part ON p_partkey = l_partkey;
 
-CREATE REFLECTION tpch_part_suppliers WITH (sort_by = 'p_size') AS
-SELECT p_size, p_brand, p_type, ps_suppkey, count(*)
-FROM tpch.partsupp JOIN tpch.part ON p_partkey = ps_partkey
-GROUP BY ALL;
+CREATE REFLECTION tpch_shipments WITH (sort_by = 'l_shipinstruct, l_shipmode') AS
+SELECT l_shipinstruct, l_shipmode, p_brand, p_container, p_size, l_quantity, l_extendedprice * (1 - l_discount) AS revenue
+FROM tpch.lineitem JOIN tpch.part ON p_partkey = l_partkey;
+
+CREATE REFLECTION tpch_balances AS
+SELECT substring(c_phone FROM 1 FOR 2) AS country, c_acctbal FROM tpch.customer;
 
 CREATE REFLECTION tpch_idle_customers AS
-SELECT c_phone, c_acctbal FROM tpch.customer WHERE NOT EXISTS (SELECT * FROM tpch.orders WHERE o_custkey = c_custkey);
+SELECT substring(c_phone FROM 1 FOR 2) AS country, c_acctbal
+FROM tpch.customer WHERE NOT EXISTS (SELECT * FROM tpch.orders WHERE o_custkey = c_custkey);
