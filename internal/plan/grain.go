@@ -226,18 +226,16 @@ func (env *Env) epochStep(e Expr) (Step, bool) {
 	return Step{Kind: StepFloor, Inner: epoch.Args[0], Grain: Grain{Width: seconds.Int * Second}, Epoch: true}, true
 }
 
-// tickStep recognises epoch_ms(ts) // n and epoch_us(ts) // n.
+// tickStep recognises epoch_us(ts) // n. With epoch_ms, which rounds, the last
+// half millisecond of a bucket would count for the next.
 func (env *Env) tickStep(ticks, divisor Expr) (Step, bool) {
-	call, ok := ticks.(*Call)
-	if !ok || call.Op != "epoch_ms" && call.Op != "epoch_us" || len(call.Args) != 1 {
+	call, ok := AsCall(ticks, "epoch_us")
+	if !ok || len(call.Args) != 1 {
 		return Step{}, false
 	}
 	n, ok := env.Fold(divisor)
 	if !ok || !n.Type.IsInteger() || n.Int <= 0 || n.Int > 1e15 {
 		return Step{}, false
-	}
-	if call.Op == "epoch_ms" {
-		n.Int *= 1000
 	}
 	return Step{Kind: StepPart, Inner: call.Args[0], Grain: Grain{Width: n.Int}, Truncates: true}, true
 }

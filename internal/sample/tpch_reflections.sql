@@ -11,7 +11,7 @@ SELECT date_trunc('quarter', l_shipdate) AS quarter, l_discount, l_quantity, sum
 FROM tpch.lineitem GROUP BY ALL;
 
 CREATE REFLECTION tpch_supplier_revenue AS
-SELECT date_trunc('quarter', l_shipdate) AS quarter, l_suppkey, sum(l_extendedprice * (1 - l_discount))
+SELECT date_trunc('month', l_shipdate) AS month, l_suppkey, sum(l_extendedprice * (1 - l_discount))
 FROM tpch.lineitem GROUP BY ALL;
 
 CREATE REFLECTION tpch_part_quantity AS
@@ -83,8 +83,8 @@ FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey JOIN tpch.supplie
   JOIN tpch.partsupp ON ps_partkey = l_partkey AND ps_suppkey = l_suppkey
 GROUP BY ALL;
 
-CREATE REFLECTION tpch_customer_revenue WITH (sort_by = 'l_returnflag, quarter') AS
-SELECT l_returnflag, date_trunc('quarter', o_orderdate) AS quarter, o_custkey, sum(l_extendedprice * (1 - l_discount))
+CREATE REFLECTION tpch_customer_revenue WITH (sort_by = 'l_returnflag, month') AS
+SELECT l_returnflag, date_trunc('month', o_orderdate) AS month, o_custkey, sum(l_extendedprice * (1 - l_discount))
 FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey
 GROUP BY ALL;
 

@@ -11,7 +11,7 @@ SELECT i AS id,
   ['0.0', '-0.0', 'NaN', 'inf', '1.5', NULL][1 + i % 6]::DOUBLE AS score,
   9000000000000000000 + i AS big,
   nullif(i % 4, 3) = 1 AS gift,
-  CASE WHEN i % 17 > 0 THEN TIMESTAMP '2024-03-28' + to_minutes(i * 45) - to_microseconds(i % 2) END AS ts,
+  CASE WHEN i % 17 > 0 THEN TIMESTAMP '2024-03-28' + to_minutes(i * 45) - to_microseconds(i % 8 // 4) END AS ts,
   TIMESTAMPTZ '2024-10-24 00:00:00+00' + to_minutes(i * 35) AS tz,
   '{"color":"' || ['red', 'blue'][1 + i % 2] || '","size":' || i % 9 || '}' AS attrs
 FROM range(1, 301) AS t(i);

@@ -13,9 +13,9 @@ CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('hour', ts), channel, count(
 /*+ coarser_grain */ SELECT time_bucket(INTERVAL 90 MINUTE, ts), count(*) FROM s.sales GROUP BY 1;
 /*+ coarser_grain */ SELECT date_bin(INTERVAL 1 HOUR, ts, TIMESTAMP '2024-01-01 00:30:00'), count(*) FROM s.sales GROUP BY 1;
 /*+ coarser_grain */ SELECT count(*) FROM s.sales WHERE ts = TIMESTAMP '2024-03-28 03:00:00';
--- The cast rounds, so the last microsecond of an hour falls into the next.
+-- The cast and epoch_ms round, so the last microsecond of an hour falls into the next.
 /*+ coarser_grain */ SELECT epoch(ts)::BIGINT // 3600, count(*) FROM s.sales GROUP BY 1;
-/*+ served */ SELECT epoch_ms(ts) // 3600000, count(*) FROM s.sales GROUP BY 1;
+/*+ coarser_grain */ SELECT epoch_ms(ts) // 3600000, count(*) FROM s.sales GROUP BY 1;
 /*+ missing_measure */ SELECT max(ts) FROM s.sales;
 
 CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('week', ts), count(*) FROM s.sales GROUP BY ALL;
