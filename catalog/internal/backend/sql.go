@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -130,7 +131,7 @@ func (d *sqlDriver) load(ctx context.Context, id []string, known *Version) (*Ver
 		case failure != nil && location == failed:
 			return nil, failure
 		}
-		metadata, err := readMetadata(ctx, store, location)
+		metadata, err := readMetadata(ctx, store, location, known)
 		switch {
 		case err == nil:
 			return &Version{Location: location, Metadata: metadata, Store: store}, nil
@@ -148,17 +149,21 @@ func (d *sqlDriver) load(ctx context.Context, id []string, known *Version) (*Ver
 var longSnapshotID = regexp.MustCompile(`(snapshot-id"\s*:\s*)(\d{19,20})\b`)
 
 // readMetadata parses a metadata file. Unsigned snapshot ids are taken as the signed ones with the same bits.
-func readMetadata(ctx context.Context, store *blob.Store, location string) (table.Metadata, error) {
+func readMetadata(ctx context.Context, store *blob.Store, location string, known *Version) (table.Metadata, error) {
+	text, err := store.Read(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if metadata, err := parseMetadata(text, cmp.Or(known, &Version{}).Metadata); err == nil {
+		return metadata, nil
+	}
+	// It may be compressed.
 	loaded, err := table.NewFromLocation(ctx, nil, location, func(ctx context.Context) (iceio.IO, error) { return store.IO(ctx), nil }, nil)
 	if err == nil {
 		return loaded.Metadata(), nil
 	}
 	if tooLarge := (*json.UnmarshalTypeError)(nil); !errors.As(err, &tooLarge) {
 		return nil, err
-	}
-	text, readErr := store.Read(ctx, location)
-	if readErr != nil {
-		return nil, readErr
 	}
 	return table.ParseMetadataBytes(longSnapshotID.ReplaceAllFunc(text, func(member []byte) []byte {
 		parts := longSnapshotID.FindSubmatch(member)
