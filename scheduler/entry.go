@@ -128,7 +128,7 @@ func (e *entry) refreshDue(settle time.Duration) time.Time {
 	var due time.Time
 	switch {
 	case e.r.Disabled || e.outage != nil:
-	case e.failure != nil && !e.failure.following && e.retriesRefresh():
+	case e.failure != nil && (!e.failure.following || !e.r.Ready()) && e.retriesRefresh():
 		due = e.held
 	case !e.r.Ready():
 		due = e.last

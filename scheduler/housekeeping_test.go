@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/query/querytest"
 	"github.com/iceblink/iceblink/scheduler"
@@ -107,6 +108,35 @@ func TestACopyOfTheDataDirectoryLeavesTheOriginalAlone(t *testing.T) {
 	twin := &world{World: querytest.New(t, querytest.Options{Lake: catalog.Config{DataDir: copied}, Service: hasty}), clock: original.clock}
 	twin.keepHouse()
 	assert.Equal(t, 2, dataFiles(t, original.storage("r")))
+}
+
+func TestWhatADeadProcessLeftGoesAndNothingElse(t *testing.T) {
+	w := newWorld(t, querytest.Options{})
+	ctx := t.Context()
+	w.Run("CREATE TABLE logs.dropped AS SELECT 1", "CREATE TABLE logs.renamed AS SELECT 1 AS kept")
+	events, dropped, renamed := w.Table("logs.events"), w.Table("logs.dropped"), w.Table("logs.renamed")
+	for _, table := range []*catalog.Table{dropped, renamed} {
+		_, err := w.Lake.DropTable(ctx, table.Name())
+		require.NoError(t, err)
+	}
+	require.NoError(t, w.Outsider.Point(ctx, "logs.rescued", renamed.MetadataLocation()))
+	creating, err := w.Lake.CreateTable(ctx, catalog.Name{Catalog: catalog.Embedded, Namespace: []string{"logs"}, Table: "new"}, events.Current().Fields(), nil, nil)
+	require.NoError(t, err)
+	for _, txn := range []*catalog.Txn{creating, events.Begin()} {
+		_, err := w.Engine.WriteRows(ctx, txn, "SELECT 1, 2", duckdb.WriteOptions{})
+		require.NoError(t, err)
+	}
+	_, err = w.Lake.RemoveLeftovers(ctx, 0)
+	require.NoError(t, err)
+	assert.Zero(t, dataFiles(t, dropped))
+	assert.Equal(t, 2, dataFiles(t, events), "the transaction is still open")
+
+	w.restart()
+	removed, err := w.Lake.RemoveLeftovers(ctx, 0)
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, removed.Files)
+	assert.Len(t, w.Run("FROM logs.events").Rows, 9)
+	assert.Equal(t, "1", w.Run("FROM logs.rescued").Value("kept"))
 }
 
 func TestHousekeepingRunsByItself(t *testing.T) {

@@ -146,6 +146,17 @@ func TestDamagedStorageIsRebuiltWhateverThePolicy(t *testing.T) {
 	assert.Equal(t, []string{"r full"}, w.pass(0))
 }
 
+func TestAPublisherThatFindsDamageHasItRebuilt(t *testing.T) {
+	w := newWorld(t, querytest.Options{})
+	w.create("r", "refresh = 'manual', publish = 'logs.totals'", byKey)
+	require.NoError(t, os.RemoveAll(strings.TrimPrefix(w.storage("r").Location(), "file://")+"/data"))
+	w.Run("DROP TABLE logs.totals")
+	require.NoError(t, w.Service.Scheduler.KeepHouse())
+	assert.Equal(t, []string{"r full"}, w.pass(time.Minute))
+	assert.Nil(t, w.state("r").Failure)
+	assert.Len(t, w.Run("FROM logs.totals").Rows, 3)
+}
+
 func TestAnOutageHoldsOnlyItsOwnReflections(t *testing.T) {
 	warehouse := "file://" + t.TempDir()
 	rest := catalogtest.StartREST(warehouse)

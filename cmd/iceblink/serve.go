@@ -137,6 +137,9 @@ func demoCommand() *cobra.Command {
 				}
 				say(cmd.OutOrStdout(), "\nIn another terminal, try:\n  iceblink sql%s %q\n", clientArguments(cfg, s), query)
 				announce(cmd, cfg, s)
+				if err := demo.Ingest(ctx); err != nil {
+					say(cmd.ErrOrStderr(), "No more sign-ins will arrive: %v", err)
+				}
 				return nil
 			})
 		},

@@ -8,6 +8,7 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/reflections"
 )
 
 // Finisher turns what a reflection stores into the rows of its definition.
@@ -116,6 +117,9 @@ func (f *Finisher) Around(storage *catalog.Table, from int64) (before, after str
 	if err != nil || change.Empty() {
 		return "", "", err
 	}
+	if err := change.Removed.Verify(s.ctx); err != nil {
+		return "", "", err
+	}
 	old, err := storage.FilesAt(s.ctx, catalog.Bookmark{SnapshotID: from})
 	if err != nil {
 		return "", "", err
@@ -138,6 +142,15 @@ func (f *Finisher) Around(storage *catalog.Table, from int64) (before, after str
 		after, err = rows(current)
 	}
 	return before, after, err
+}
+
+// Suspect has the reflection rebuilt if its storage is why finished rows could not be read.
+func (f *Finisher) Suspect(r *reflections.Reflection) {
+	files, err := r.Version.Table.Current().Files(f.session.ctx)
+	if err == nil {
+		err = f.session.checkStorage(&candidate{bound: f.bound, files: files})
+	}
+	f.session.suspect(r, err)
 }
 
 // touchedBy returns the stored rows of the groups that have a state in a change.

@@ -17,7 +17,7 @@ func (s *Service) parseTableName(ctx context.Context, table string) (catalog.Nam
 	if err != nil {
 		return catalog.Name{}, err
 	}
-	return s.tableName(ctx, path)
+	return s.writableName(ctx, path)
 }
 
 // Columns returns the columns of NS.TABLE.

@@ -55,6 +55,18 @@ func (s *Service) tableName(ctx context.Context, path []string) (catalog.Name, e
 	return name, err
 }
 
+// writableName is tableName for a table that no reflection publishes.
+func (s *Service) writableName(ctx context.Context, path []string) (catalog.Name, error) {
+	name, err := s.tableName(ctx, path)
+	if err != nil {
+		return name, err
+	}
+	if r := follow.Publisher(s.Registry.Current(), name); r != nil {
+		err = fault.Errorf(fault.Forbidden, "%s is published by the reflection %s, whose next refresh would undo the change", planner.DisplayName(name), r.Name)
+	}
+	return name, err
+}
+
 // writeRows commits a transaction with a query's rows added.
 func (s *Service) writeRows(ctx context.Context, txn *catalog.Txn, query string) (int64, error) {
 	defer txn.Abort()
@@ -108,7 +120,7 @@ func (c *cursor) createTable(how creation) command {
 }
 
 func (c createTable) run(ctx context.Context, s *Service, _ Request) (*planner.Virtual, error) {
-	name, err := s.tableName(ctx, c.path)
+	name, err := s.writableName(ctx, c.path)
 	if err != nil {
 		return nil, err
 	}
@@ -163,12 +175,9 @@ func (s *Service) target(session *planner.Session, path []string) (*catalog.Tabl
 	if err != nil {
 		return nil, err
 	}
-	name, err := s.tableName(session.Context(), path)
+	name, err := s.writableName(session.Context(), path)
 	if err != nil {
 		return nil, err
-	}
-	if r := follow.Publisher(session.Set, name); r != nil {
-		return nil, fault.Errorf(fault.Forbidden, "%s is published by the reflection %s, whose next refresh would undo the change", planner.DisplayName(name), r.Name)
 	}
 	return session.Table(name.Parts())
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -86,7 +87,7 @@ func (f *Followers) extendFeed(ctx context.Context, r *reflections.Reflection) e
 	}
 	events, err := rows.eventsSince(at)
 	if err != nil {
-		return err
+		return rows.blame(err)
 	}
 	at.place, at.Unbuilt = rows.now, false
 	var keepFrom int64
@@ -109,7 +110,7 @@ func (r *reading) eventsSince(at position) ([]store.Change, error) {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return gap(fmt.Sprintf("one refresh changed more than %s of rows", humanize.IBytes(halfBytes))), nil
-	case isLost(err):
+	case planner.IsLost(err):
 		return gap("the reflection's earlier rows can no longer be read"), nil
 	}
 	return events, err

@@ -303,6 +303,7 @@ func TestPublishTouchesOnlyItsOwnTable(t *testing.T) {
 		"ALTER REFLECTION r SET (publish = 'alerts')":                                                                              fault.InvalidQuery,
 		"CREATE REFLECTION twin WITH (publish = 'LOGS.Alerts') AS " + alerts:                                                       fault.AlreadyExists,
 		"CREATE OR REPLACE REFLECTION r WITH (publish = 'logs.alerts') AS FROM logs.onward":                                        fault.InvalidQuery,
+		"CREATE OR REPLACE TABLE logs.alerts AS SELECT 1":                                                                          fault.Forbidden,
 		"INSERT INTO logs.alerts VALUES (9, 9)":                                                                                    fault.Forbidden,
 		"CREATE REFLECTION x WITH (publish = 'logs.x') AS SELECT k FROM logs.events GROUP BY k HAVING count(*) > (FROM logs.mine)": fault.Unsupported,
 	} {
@@ -314,7 +315,8 @@ func TestPublishTouchesOnlyItsOwnTable(t *testing.T) {
 	w.Run("REFRESH REFLECTION r")
 	assert.Equal(t, w.bag(alerts), w.bag("FROM logs.alerts"), "another writer's rows go")
 
-	w.Run("DROP TABLE logs.alerts", "CREATE TABLE logs.alerts AS SELECT 'precious' AS k")
+	w.Run("DROP TABLE logs.alerts", "CREATE TABLE logs.precious AS SELECT 'precious' AS k")
+	require.NoError(t, w.Outsider.Point(t.Context(), "logs.alerts", w.Table("logs.precious").MetadataLocation()))
 	_, err := w.Try(query.Request{SQL: "REFRESH REFLECTION r"})
 	assert.ErrorContains(t, err, "did not publish")
 	assert.Equal(t, "precious", w.Run("FROM logs.alerts").Value("k"))

@@ -148,7 +148,10 @@ func read(session *planner.Session, asked *reflections.Reflection) (*reading, er
 	return rows, nil
 }
 
-// isLost reports whether an error means that the older rows will never be readable.
-func isLost(err error) bool {
-	return errors.Is(err, catalog.ErrHistoryGone) || fault.Is(err, fault.Corrupt)
+// blame returns a failure, having had the storage rebuilt if it is the cause.
+func (r *reading) blame(err error) error {
+	if fault.Is(err, fault.Unavailable) || planner.IsLost(err) {
+		r.Suspect(r.reflection)
+	}
+	return err
 }

@@ -176,7 +176,7 @@ func (f *Followers) publish(ctx context.Context, r *reflections.Reflection) erro
 		return err
 	}
 	if err := p.run(); err != nil || p.edition == published.edition {
-		return err
+		return rows.blame(err)
 	}
 	f.mu.Lock()
 	published.edition = p.edition
@@ -201,7 +201,7 @@ func (p *press) run() error {
 	if last := p.edition; p.table != nil && p.table.Current().ID == last.Published && last.Recipe == p.now.Recipe && last.Storage == p.now.Storage {
 		err = p.Step(p.patch)
 	}
-	if errors.Is(err, errRewrite) || isLost(err) {
+	if errors.Is(err, errRewrite) || planner.IsLost(err) {
 		err = p.rewrite()
 	}
 	p.edition.place = p.now
