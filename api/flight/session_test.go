@@ -2,17 +2,26 @@ package flight_test
 
 import (
 	"context"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/iceblink/iceblink/internal/server"
+	"github.com/iceblink/iceblink/internal/server/servertest"
 )
 
 func TestEveryCallNeedsAToken(t *testing.T) {
@@ -31,6 +40,31 @@ func TestEveryCallNeedsAToken(t *testing.T) {
 	}
 	_, err := w.Client.Client.AuthenticateBasicToken(t.Context(), w.server.Token(), "wrong")
 	assertCode(t, codes.Unauthenticated, err)
+}
+
+func TestTLS(t *testing.T) {
+	// This is only for its certificate, which is good for loopback.
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	both := filepath.Join(t.TempDir(), "both.pem")
+	require.NoError(t, os.WriteFile(both, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
+	cfg := servertest.Config(t)
+	cfg.TLS = server.TLS{Cert: both, Key: both}
+	w := &world{t: t, ctx: as(t.Context(), cfg.Token)}
+	w.server, _ = servertest.Start(t, cfg)
+	assert.Contains(t, w.server.FlightURL(), "grpc+tls://")
+
+	_, err = w.dial().Execute(w.ctx, "SELECT 1")
+	assertCode(t, codes.Unavailable, err)
+	trust, err := credentials.NewClientTLSFromFile(both, "")
+	require.NoError(t, err)
+	w.Client, err = flightsql.NewClient(w.server.FlightAddr(), nil, nil, grpc.WithTransportCredentials(trust))
+	require.NoError(t, err)
+	defer w.Close()
+	assert.Equal(t, "[1]", w.query("SELECT 1").String())
 }
 
 func TestPlainFlight(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
@@ -177,14 +176,9 @@ func (a *applier) step(d *declaration) (Step, error) {
 }
 
 func (a *applier) schemaStep(c createSchema) (Step, error) {
-	ctx := a.session.Context()
-	wanted, err := a.userName(ctx, append(slices.Clip(c.path), "table"))
-	if err != nil {
-		return Step{}, err
-	}
-	existing, err := a.Lake.ListNamespaces(ctx, wanted.Catalog)
+	_, exists, err := a.Lake.ResolveNamespace(a.session.Context(), c.path)
 	step := Step{Action: "unchanged", Kind: "schema", Name: strings.Join(c.path, ".")}
-	if !slices.ContainsFunc(existing, func(n catalog.Name) bool { return slices.EqualFunc(n.Namespace, wanted.Namespace, syntax.SameName) }) {
+	if !exists {
 		step.Action, step.SQL = "create", "CREATE SCHEMA IF NOT EXISTS "+quotePath(c.path)
 	}
 	return step, err
@@ -315,7 +309,8 @@ func quoteNames(names []string) []string {
 	return quoted
 }
 
-// leftovers returns a step for each object that the scripts do not name.
+// leftovers returns a step for each object that the scripts do not name, but for
+// the reflections that the autopilot manages.
 func (a *applier) leftovers(prune bool) (steps []Step) {
 	add := func(kind, name, drop string) {
 		step := Step{Action: "unlisted", Kind: kind, Name: name}
@@ -324,10 +319,10 @@ func (a *applier) leftovers(prune bool) (steps []Step) {
 		}
 		steps = append(steps, step)
 	}
-	views := a.before.Set.Views()
+	views, managed := a.before.Set.Views(), a.Advisor.Autopilot(a.before.Context()).Reflections
 	for _, r := range a.before.Set.Reflections() {
 		ofView := slices.ContainsFunc(views, func(v reflections.View) bool { return v.Reflection == r.Name })
-		if !ofView && a.declared["reflection"+reflections.Key(r.Name)] == "" {
+		if !ofView && !slices.Contains(managed, r.Name) && a.declared["reflection"+reflections.Key(r.Name)] == "" {
 			add("reflection", r.Name, "DROP REFLECTION IF EXISTS "+plan.QuoteName(r.Name))
 		}
 	}
