@@ -48,6 +48,7 @@ func startServer(t *testing.T) {
 	})
 	line, err := bufio.NewReader(output).ReadString('\n')
 	require.NoError(t, err)
+	go func() { _, _ = io.Copy(io.Discard, output) }()
 	t.Setenv(urlEnv, regexp.MustCompile(`http://[0-9.:]+`).FindString(line))
 }
 
