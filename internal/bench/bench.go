@@ -33,6 +33,7 @@ var suites = []suite{
 	{"advisor", advisor},
 	{"dashboard", dashboard},
 	{"advanced", advanced},
+	{"flight", overFlight},
 	{"s3", s3},
 	{"concurrent", concurrent},
 	{"scale", scale},
@@ -188,7 +189,7 @@ func (r *Report) Print(w io.Writer) error {
 		}
 		fmt.Fprintf(&text, "  geometric mean\t\t\t%7.1fx\t\n  minimum\t\t\t%7.1fx\t\n", s.GeometricMean, s.Minimum)
 		for _, f := range s.Figures {
-			fmt.Fprintf(&text, "  %s\t\t\t%7.1f%s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
+			fmt.Fprintf(&text, "  %s\t\t\t%7.2f%s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
 		}
 	}
 	if r.Scheduler != nil {

@@ -44,6 +44,8 @@ type lab struct {
 	data        sample.Security
 	reflections []string
 	figures     []Figure // of the suite that is running
+	// flight, while it is set, takes the timed statements in place of REST.
+	flight *flightClient
 }
 
 func (l *lab) open(ctx context.Context, rows int64) (err error) {
@@ -113,6 +115,9 @@ func (l *lab) dropReflections(ctx context.Context) error {
 
 // run times a statement from before it is sent until the reply's last byte.
 func (l *lab) run(ctx context.Context, sql string) (*client.Reply, time.Duration, error) {
+	if l.flight != nil {
+		return l.flight.run(ctx, sql)
+	}
 	start := time.Now()
 	body, err := l.client.Send(ctx, client.Request{SQL: sql, NoCache: true})
 	if err != nil {
