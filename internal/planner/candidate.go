@@ -39,6 +39,8 @@ type candidate struct {
 	diff *Diff
 	// age is how old its answer is, if it is used as it is.
 	age time.Duration
+	// currentAt holds the snapshot of each dependency, if the candidate is shared between sessions.
+	currentAt []*catalog.Snapshot
 }
 
 // candidates returns the reflections on a plan's tables that might serve it,
@@ -54,13 +56,17 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 	defer s.inUTC()()
 	var usable []*candidate
 	var verdicts []rewrite.Verdict
-	seen := map[*reflections.Reflection]bool{}
+	var seen map[*reflections.Reflection]bool
+	if len(tables) > 1 {
+		seen = map[*reflections.Reflection]bool{}
+	}
 	for _, table := range tables {
 		for _, r := range s.Set.On(table) {
 			if seen[r] {
 				continue
+			} else if seen != nil {
+				seen[r] = true
 			}
-			seen[r] = true
 			c, reason := s.candidate(r, tables, choice)
 			if reason == nil && zone != "" && s.DependsOnZone(c.bound.Definition) {
 				reason = rewrite.Because(rewrite.OtherZone, "it computes with TIMESTAMPTZ values in UTC, and the session is in %s; query in UTC with AT TIME ZONE", zone)
@@ -93,6 +99,9 @@ func (s *Session) candidate(r *reflections.Reflection, tables []string, choice C
 			return nil, rewrite.ExtraTable(DisplayName(source.Table()))
 		}
 	}
+	if c := s.stillCurrent(r); c != nil && !named(choice.Choose, r.Name) {
+		return c, nil
+	}
 	bound, err := s.BindDefinition(r)
 	if err != nil {
 		return nil, rewrite.Because(rewrite.Unavailable, "it is invalid: %v", err)
@@ -112,6 +121,7 @@ func (s *Session) candidate(r *reflections.Reflection, tables []string, choice C
 		c.Kept = &rewrite.Kept{Key: r.Version.KeptKey, From: *r.Version.KeptFrom}
 	}
 	if !s.IsBehind(bound, r.Version) {
+		s.keepCurrent(c)
 		return c, nil
 	}
 	if age := s.Lag(bound, r.Version); !choice.Exact && age < max(r.Options.MaxStaleness, s.maxStaleness) {
@@ -121,6 +131,38 @@ func (s *Session) candidate(r *reflections.Reflection, tables []string, choice C
 	c.Folded, c.Lossless = !bound.Shape.Additive(), nil
 	c.CatchUp = func() (float64, *rewrite.Reason) { return s.catchUp(c) }
 	return c, nil
+}
+
+// keepCurrent shares a candidate that needs no top-up, and so never changes,
+// with the sessions that see the same snapshots.
+func (s *Session) keepCurrent(c *candidate) {
+	if c.Preferred {
+		return
+	}
+	for _, d := range c.bound.depends {
+		c.currentAt = append(c.currentAt, s.byUUID[d.uuid].snapshot)
+	}
+	c.bound.current.Store(c)
+}
+
+// stillCurrent returns the shared candidate, or nil. A change of rows or schema
+// gives a table another *Snapshot, and any change to a reflection another *Reflection.
+func (s *Session) stillCurrent(r *reflections.Reflection) *candidate {
+	cached, ok := s.bound.Load(r.ID)
+	if !ok {
+		return nil
+	}
+	b := cached.(*Bound)
+	c := b.current.Load()
+	if c == nil || c.reflection != r || b.viewEpoch != s.Set.ViewEpoch {
+		return nil
+	}
+	for i, d := range b.depends {
+		if pinned := s.byUUID[d.uuid]; pinned == nil || pinned.snapshot != c.currentAt[i] {
+			return nil
+		}
+	}
+	return c
 }
 
 // Lag returns how long ago a version that is behind was last current: since the

@@ -35,6 +35,8 @@ type Bound struct {
 	invalid   error
 	// accepted is the last version that was found to hold this shape's rows.
 	accepted atomic.Pointer[reflections.Version]
+	// current is the last candidate that was not behind.
+	current atomic.Pointer[candidate]
 }
 
 // dependency is a table's identity and schema at the time of binding.
