@@ -9,6 +9,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine"
+	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
@@ -183,7 +184,7 @@ func (q *Query) Run() (*engine.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Engine.Query(s.ctx, engine.Statement{SQL: text, TimeZone: s.Zone})
+	result, err := s.Engine.Query(s.ctx, duckdb.PlannedOnce(engine.Statement{SQL: text, TimeZone: s.Zone}))
 	if err != nil {
 		return nil, err
 	}
@@ -203,6 +204,9 @@ func (q *Query) runRewritten() (*engine.Result, error) {
 	statement, err := s.statement(placed)
 	if err != nil {
 		return nil, err
+	}
+	if !statement.Reuse && len(statement.Args) == 0 {
+		statement = duckdb.PlannedOnce(statement)
 	}
 	result, err := s.Engine.Query(s.ctx, statement)
 	if err != nil {

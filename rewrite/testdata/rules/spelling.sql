@@ -27,3 +27,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT channel, store, sum(units) FROM s.sales
 /*+ served */ WITH a AS (SELECT store, channel, sum(units) AS n FROM s.sales GROUP BY ALL), b AS (PIVOT a ON store USING sum(n)) FROM b;
 /*+ served */ WITH a AS (SELECT store, channel, sum(units) AS n FROM s.sales GROUP BY ALL) PIVOT (FROM a WHERE store > 0) ON channel USING sum(n);
 /*+ kept_as_text */ FROM s.sales PIVOT (sum(units) FOR store IN (0, 1) GROUP BY channel);
+
+-- Names and types are DuckDB's own, served or not.
+/*+ served */ SELECT NULL, store, store, [], INTERVAL 1 DAY, sum(units) FROM s.sales GROUP BY store ORDER BY ALL;
+/*+ missing_column */ SELECT NULL, id, id, [], INTERVAL 1 DAY, 1::UHUGEINT FROM s.sales GROUP BY id ORDER BY ALL DESC;
