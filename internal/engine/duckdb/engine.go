@@ -29,7 +29,8 @@ type Config struct {
 
 // Engine runs SQL. It is safe for concurrent use.
 type Engine struct {
-	keywords map[string]bool // lower-case words that need quotes as names
+	keywords map[string]bool // lower-case words that DuckDB prints in quotes as names
+	reserved map[string]bool // those of them that it does not read without
 
 	// epoch counts changes to the catalog. DuckDB plans a statement from before
 	// one again on every run, so kept statements are prepared afresh instead.
@@ -120,13 +121,16 @@ func (e *Engine) configure(settings []string) error {
 			return err
 		}
 	}
-	rows, err := e.Strings(ctx, "SELECT keyword_name FROM duckdb_keywords()")
+	rows, err := e.Strings(ctx, "SELECT keyword_name, keyword_category FROM duckdb_keywords()")
 	if err != nil {
 		return err
 	}
-	e.keywords = make(map[string]bool, len(rows))
+	e.keywords, e.reserved = make(map[string]bool, len(rows)), map[string]bool{}
 	for _, row := range rows {
 		e.keywords[row[0].String] = true
+		if row[1].String != "unreserved" {
+			e.reserved[row[0].String] = true
+		}
 	}
 	return nil
 }

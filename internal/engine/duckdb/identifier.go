@@ -1,4 +1,15 @@
 package duckdb
 
-// Identifier returns a name, in quotes if it needs them.
-func (e *Engine) Identifier(name string) string { return e.quoteIfNeeded(name) }
+import (
+	"strings"
+
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// Identifier returns a name, in quotes if a statement needs them.
+func (e *Engine) Identifier(name string) string {
+	if plainName.MatchString(name) && !e.reserved[strings.ToLower(name)] {
+		return name
+	}
+	return plan.QuoteName(name)
+}
