@@ -1,10 +1,11 @@
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+PACKAGES := web/node_modules/.package-lock.json
 
 # No test may look for a cloud's metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint test-interop dist
+.PHONY: build test lint test-interop dist web lint-web test-web
 
 build:
 	go build ./cmd/iceblink
@@ -21,6 +22,20 @@ test-interop:
 
 dist:
 	scripts/dist.sh
+
+# Rebuilds web/dist, which is committed.
+web: $(PACKAGES)
+	cd web && npm run build
+
+lint-web: $(PACKAGES)
+	cd web && npm run lint && npm run build -- --outDir ../.tools/web-dist --emptyOutDir
+	@diff -rq web/dist .tools/web-dist || { echo "web/dist is out of date: run make web, and commit it."; exit 1; }
+
+test-web: build $(PACKAGES)
+	cd web && npm test
+
+$(PACKAGES): web/package-lock.json
+	cd web && npm ci --include=dev --ignore-scripts
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -35,9 +35,13 @@ export async function startServer(...command: string[]) {
   });
   const url = new URL(link).origin;
 
-  async function post<Reply>(path: string, body: object): Promise<Reply> {
+  async function call<Reply>(path: string, body?: object): Promise<Reply> {
     const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-    const response = await fetch(`${url}/api/v1${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+    const response = await fetch(`${url}/api/v1${path}`, {
+      method: body ? "POST" : "GET",
+      headers,
+      body: JSON.stringify(body),
+    });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
     return (await response.json()) as Reply;
   }
@@ -46,9 +50,9 @@ export async function startServer(...command: string[]) {
     url,
     link,
     token,
-    post,
+    get: <Reply>(path: string) => call<Reply>(path),
     output: () => output,
-    sql: (sql: string) => post<{ id: string; rows: unknown[][] }>("/query", { sql }),
+    sql: (sql: string) => call<{ id: string; rows: unknown[][] }>("/query", { sql, cache: false }),
     async stop() {
       child.kill("SIGKILL");
       await exited;
@@ -71,7 +75,12 @@ export type Tab = Awaited<ReturnType<typeof openTab>>;
 
 /** Opens a browser of someone's own. Its faults are what no page may do: throw, break the policy, or ask another server. */
 export async function openTab(browser: Browser, server: Server, options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({ baseURL: server.url, viewport: { width: 1440, height: 900 }, reducedMotion: "reduce", ...options });
+  const context = await browser.newContext({
+    baseURL: server.url,
+    viewport: { width: 1440, height: 900 },
+    reducedMotion: "reduce",
+    ...options,
+  });
   context.setDefaultTimeout(patience);
   const page = await context.newPage();
   const faults: string[] = [];
@@ -81,7 +90,8 @@ export async function openTab(browser: Browser, server: Server, options: Browser
     if (message.type() === "error" && !message.location().url.includes("/api/v1/")) faults.push(message.text());
   });
   page.on("request", (request) => {
-    if (new URL(request.url()).origin !== server.url || request.url().includes(server.token)) faults.push(`requested ${request.url()}`);
+    if (new URL(request.url()).origin !== server.url || request.url().includes(server.token))
+      faults.push(`requested ${request.url()}`);
   });
   return { page, faults };
 }
@@ -106,17 +116,20 @@ export async function goTo(page: Page, section: string) {
 
 export async function typeSql(page: Page, sql: string) {
   await editor(page).press("ControlOrMeta+a");
+  // Typing over a selection makes the browser try a style of its own, and log the policy's refusal.
+  await page.keyboard.press("Backspace");
   await page.keyboard.insertText(sql);
 }
 
 /** Runs a statement in the workbench, and waits for that run's own result. */
 export async function run(page: Page, sql: string) {
   await typeSql(page, sql);
+  const profile = page.getByRole("link", { name: "Profile", exact: true });
+  const [earlier = ""] = await profile.evaluateAll((links) => links.map((link) => link.getAttribute("href") ?? ""));
   const reply = page.waitForResponse("**/api/v1/query");
   await page.keyboard.press("ControlOrMeta+Enter");
-  const text = await (await reply).text();
-  expect(text).toContain('"rows"');
-  await page.locator(`a[href="/queries/${(JSON.parse(text) as { id: string }).id}"]`).waitFor();
+  expect((await reply).status(), sql).toBe(200);
+  await profile.and(page.locator(`:not([href="${earlier}"])`)).waitFor();
 }
 
 export async function expectCells(page: Page, cells: string[]) {

@@ -1,7 +1,19 @@
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 
-import { button, expectCells, goTo, heading, launchBrowser, openTab, panel, run, startServer, summary, type Server } from "./harness";
+import {
+  button,
+  expectCells,
+  goTo,
+  heading,
+  launchBrowser,
+  openTab,
+  panel,
+  run,
+  startServer,
+  summary,
+  type Server,
+} from "./harness";
 
 const orders = (from: number, to: number) => `
   SELECT i AS id, TIMESTAMP '2026-01-01' + to_minutes(i % 14400) AS ts, ['east', 'west'][1 + i % 2] AS region,
@@ -22,7 +34,8 @@ beforeAll(async () => {
 
 afterAll(() => Promise.all([server.stop(), browser.close()]));
 
-const acceleratedBy = (page: Page, reflection: string) => summary(page).getByRole("link", { name: `Accelerated by ${reflection}` });
+const acceleratedBy = (page: Page, reflection: string) =>
+  summary(page).getByRole("link", { name: `Accelerated by ${reflection}` });
 
 test("from signing in to dropping a reflection", async () => {
   const { page, faults } = await openTab(browser, server);
@@ -44,11 +57,14 @@ test("from signing in to dropping a reflection", async () => {
   await page.getByRole("link", { name: "New reflection" }).first().click();
   await page.getByRole("combobox", { name: "Table or view" }).click();
   await page.getByRole("option", { name: "shop.orders" }).click();
-  for (const tick of ["Dimension ts", "Dimension region", "Measure amount", "Sort by region"]) await page.getByLabel(tick, { exact: true }).check();
+  for (const tick of ["Dimension ts", "Dimension region", "Measure amount", "Sort by region"])
+    await page.getByLabel(tick, { exact: true }).check();
   const preview = panel(page, "Preview");
   await preview.getByText("sum(amount)").first().waitFor();
   await preview.getByText("~20 rows").waitFor();
-  await panel(page, "How it will refresh").getByRole("row", { name: /Append to shop.orders.*incremental/ }).waitFor();
+  await panel(page, "How it will refresh")
+    .getByRole("row", { name: /Append to shop.orders.*incremental/ })
+    .waitFor();
   await panel(page, "Recent queries that it would serve").getByText(byRegion).waitFor();
   expect(await page.getByLabel("Name", { exact: true }).inputValue()).toBe(name);
   await button(page, "Create reflection").click();
@@ -63,27 +79,40 @@ test("from signing in to dropping a reflection", async () => {
   await expectCells(page, ["east", "5000000", "west", "5000000"]);
   await button(page, "Race").click();
   await panel(page, "Race").getByText("Same rows").waitFor();
-  await panel(page, "Race").getByText(/× (faster|slower)/).waitFor();
+  await panel(page, "Race")
+    .getByText(/× (faster|slower)/)
+    .waitFor();
 
   // Append. The answer is current at once, and an incremental refresh follows by itself.
   await run(page, `INSERT INTO shop.orders ${orders(1_000_000, 1_000_010)}`);
   await run(page, byRegion);
   await expectCells(page, ["east", "5000050", "west", "5000050"]);
   await acceleratedBy(page, name).click();
-  await panel(page, "Refresh history").getByRole("row", { name: /incremental/ }).waitFor();
-  await panel(page, "Lineage").getByRole("link", { name: /shop.orders/ }).waitFor();
+  await panel(page, "Refresh history")
+    .getByRole("row", { name: /incremental/ })
+    .waitFor();
+  await panel(page, "Lineage")
+    .getByRole("link", { name: /shop.orders/ })
+    .waitFor();
 
   // Another query misses. Its profile says why, and offers a reflection that would serve it.
   await goTo(page, "SQL");
-  for (let i = 0; i < 10; i++) await run(page, byChannel);
+  // It runs as often as a dashboard's, so that a reflection pays on a machine of any speed.
+  for (let i = 0; i < 100; i++) await server.sql(byChannel);
+  await run(page, byChannel);
   await summary(page).getByText("Not accelerated").waitFor();
   await page.getByRole("link", { name: "Profile" }).click();
-  await panel(page, "Reflections considered").getByRole("row", { name: new RegExp(`${name}.*Does not match.*channel`) }).waitFor();
+  await panel(page, "Reflections considered")
+    .getByRole("row", { name: new RegExp(`${name}.*Does not match.*channel`) })
+    .waitFor();
   await page.getByRole("article").filter({ hasText: "channel" }).first().waitFor();
 
   // Accept the advisor's recommendation, and the miss becomes a hit.
   await goTo(page, "Advisor");
-  const card = page.getByRole("article").filter({ has: button(page, "Create"), hasText: byChannel }).first();
+  const card = page
+    .getByRole("article")
+    .filter({ has: button(page, "Create"), hasText: byChannel })
+    .first();
   const recommended = await card.getByRole("heading").innerText();
   await button(card, "Create").click();
   await page.getByRole("link", { name: "Built: open it" }).waitFor();

@@ -27,7 +27,8 @@ const onEmptyServer: Visit[] = [
   ["not found", "/sql/nothing", "There is no such page"],
 ];
 
-const openProfile = (page: Page) => page.getByRole("table", { name: "Queries" }).getByRole("link", { name: "SELECT" }).first().click();
+const openProfile = (page: Page) =>
+  page.getByRole("table", { name: "Queries" }).getByRole("link", { name: "SELECT" }).first().click();
 
 const onDemo: Visit[] = [
   ["overview", "/", "Time saved against refresh cost"],
@@ -41,7 +42,9 @@ const onDemo: Visit[] = [
       await run(page, daily);
       await page.getByText("Chart", { exact: true }).click();
       await button(page, "Race").click();
-      await panel(page, "Race").getByText(/Same rows|The rows differ/).waitFor();
+      await panel(page, "Race")
+        .getByText(/Same rows|The rows differ/)
+        .waitFor();
       await page.locator(".recharts-line-curve").first().waitFor();
     },
   ],
@@ -56,7 +59,13 @@ const onDemo: Visit[] = [
     "/design?dataset=security.auth_events",
     "With it",
     async (page) => {
-      for (const tick of ["Dimension ts", "Dimension country", "Dimension method", "Measure latency_ms", "Sort by country"]) {
+      for (const tick of [
+        "Dimension ts",
+        "Dimension country",
+        "Dimension method",
+        "Measure latency_ms",
+        "Sort by country",
+      ]) {
         await page.getByLabel(tick, { exact: true }).check();
       }
       await page.getByText("count(latency_ms)").waitFor();

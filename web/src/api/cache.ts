@@ -2,6 +2,7 @@ import { notifications } from "@mantine/notifications";
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 
 import { sentence } from "../lib/format";
+import { token } from "./token";
 
 declare module "@tanstack/react-query" {
   interface Register {
@@ -36,12 +37,20 @@ export const cache = new QueryClient({
   },
   mutationCache: new MutationCache({
     onError(error, _variables, _context, { meta }) {
-      if (meta?.failure) notifications.show({ color: "red", title: meta.failure, message: sentence(error.message), autoClose: false });
+      if (meta?.failure)
+        notifications.show({ color: "red", title: meta.failure, message: sentence(error.message), autoClose: false });
     },
     onSettled(_data, _error, _variables, _context, { meta }) {
       if (!meta?.readOnly) reloadAfterChange();
     },
   }),
+});
+
+// What one token saw is not for the next.
+let owner = token.get();
+token.subscribe(() => {
+  if (token.get() !== owner) cache.getQueryCache().clear();
+  owner = token.get();
 });
 
 export function announce(title: string, message = "") {

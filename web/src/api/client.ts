@@ -15,10 +15,13 @@ export class ApiError extends Error {
 
 /** An operation as the middleware below leaves it: its failure is an Error, which is thrown. */
 type Throwing<Operation> = Operation extends { responses: infer Responses }
-  ? Omit<Operation, "responses"> & { responses: Omit<Responses, "default"> & { default: { content: { "application/problem+json": Error } } } }
+  ? Omit<Operation, "responses"> & {
+      responses: Omit<Responses, "default"> & { default: { content: { "application/problem+json": Error } } };
+    }
   : Operation;
 
-export const http = createFetchClient<{ [Path in keyof paths]: { [Method in keyof paths[Path]]: Throwing<paths[Path][Method]> } }>();
+export const http =
+  createFetchClient<{ [Path in keyof paths]: { [Method in keyof paths[Path]]: Throwing<paths[Path][Method]> } }>();
 
 http.use({
   onRequest({ request }) {
@@ -37,7 +40,8 @@ http.use({
     throw new ApiError(problem);
   },
 
-  onError: ({ request }) => (request.signal.aborted ? undefined : new Error("The server cannot be reached. Is it still running?")),
+  onError: ({ request }) =>
+    request.signal.aborted ? undefined : new Error("The server cannot be reached. Is it still running?"),
 });
 
 export const api = createQueryClient(http);

@@ -2,7 +2,6 @@ import { Center, Loader } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useSyncExternalStore, type ReactNode } from "react";
 
-import { cache } from "../api/cache";
 import { api, body, http } from "../api/client";
 import { token } from "../api/token";
 import { Failure } from "../components/states";
@@ -47,13 +46,6 @@ export function SessionGate({ children }: { children: ReactNode }) {
 
 function Session({ children }: { children: ReactNode }) {
   const me = api.useQuery("get", "/api/v1/me");
-  // What one token saw is not for the next.
-  useEffect(() => {
-    const mine = token.get();
-    return token.subscribe(() => {
-      if (token.get() !== mine) cache.getQueryCache().clear();
-    });
-  }, []);
   if (me.data) return <SessionContext value={me.data}>{children}</SessionContext>;
   if (!me.error) return <Waiting />;
   return (

@@ -1,4 +1,15 @@
-import { ActionIcon, AppShell, Box, Burger, Group, NavLink, Text, Tooltip, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
+import {
+  ActionIcon,
+  AppShell,
+  Box,
+  Burger,
+  Group,
+  NavLink,
+  Text,
+  Tooltip,
+  useComputedColorScheme,
+  useMantineColorScheme,
+} from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { Database, Gauge, History, Layers, Lightbulb, LogOut, Moon, Settings, SquareTerminal, Sun } from "lucide-react";
 import { NavLink as RouterLink, Outlet, ScrollRestoration } from "react-router";
@@ -24,7 +35,11 @@ export function Shell() {
   const { isAdmin } = useSession();
   const [menuOpen, menu] = useDisclosure();
   return (
-    <AppShell header={{ height: { base: 48, sm: 0 } }} navbar={{ width: 196, breakpoint: "sm", collapsed: { mobile: !menuOpen } }} withBorder={false}>
+    <AppShell
+      header={{ height: { base: 48, sm: 0 } }}
+      navbar={{ width: 196, breakpoint: "sm", collapsed: { mobile: !menuOpen } }}
+      withBorder={false}
+    >
       <button className={classes.skip} onClick={() => document.querySelector("main")?.focus()}>
         Skip to the page
       </button>
@@ -42,7 +57,15 @@ export function Shell() {
           {sections
             .filter((section) => isAdmin || !section.forAdmins)
             .map(({ to, label, icon: Icon }) => (
-              <NavLink key={to} component={RouterLink} to={to} label={label} leftSection={<Icon size={16} />} className={classes.link} onClick={menu.close} />
+              <NavLink
+                key={to}
+                component={RouterLink}
+                to={to}
+                label={label}
+                leftSection={<Icon size={16} />}
+                className={classes.link}
+                onClick={menu.close}
+              />
             ))}
         </AppShell.Section>
         <Account />

@@ -32,8 +32,8 @@ export function SignIn({ notice }: { notice?: string }) {
             <Title mt="xs">Sign in</Title>
             {notice && <Failure message={notice} />}
             <Text c="dimmed">
-              Open the link that the server printed when it started, or paste a token. The admin token is <Code>ICEBLINK_TOKEN</Code>,
-              or else is in the data directory’s <Code>token</Code> file.
+              Open the link that the server printed when it started, or paste a token. The admin token is{" "}
+              <Code>ICEBLINK_TOKEN</Code>, or else is in the data directory’s <Code>token</Code> file.
             </Text>
             <PasswordInput
               label="Token"

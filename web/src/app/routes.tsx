@@ -36,7 +36,10 @@ function Crashed() {
   const error = useRouteError();
   return (
     <Page title="Something went wrong">
-      <Failure message={error instanceof Error ? error.message : "This page could not be shown."} retry={() => location.reload()} />
+      <Failure
+        message={error instanceof Error ? error.message : "This page could not be shown."}
+        retry={() => location.reload()}
+      />
     </Page>
   );
 }

@@ -21,9 +21,12 @@ export const theme = createTheme({
   },
   components: {
     Anchor: { defaultProps: { inherit: true } },
-    Badge: { defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 550, fz: "xs", lts: 0, px: 7 } },
+    Badge: {
+      defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 550, fz: "xs", lts: 0, px: 7, w: "max-content" },
+    },
     Button: { defaultProps: { size: "xs", fz: "sm", fw: 550 } },
     ActionIcon: { defaultProps: { variant: "subtle", color: "gray" } },
+    SegmentedControl: { styles: { label: { paddingInline: 10 } } },
     Text: { defaultProps: { size: "sm" } },
     Tooltip: { defaultProps: { openDelay: 300, fz: "xs", events: { hover: true, focus: true, touch: false } } },
     Table: { defaultProps: { horizontalSpacing: "md", verticalSpacing: 8, tabularNums: true } },
@@ -38,5 +41,9 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--mantine-color-text": "var(--mantine-color-gray-9)",
     "--mantine-color-default-border": "var(--mantine-color-gray-3)",
   },
-  dark: {},
+  dark: {
+    "--mantine-color-gray-light": "var(--mantine-color-dark-5)",
+    "--mantine-color-gray-light-hover": "var(--mantine-color-dark-4)",
+    "--mantine-color-gray-light-color": "var(--mantine-color-dark-0)",
+  },
 });

@@ -14,7 +14,7 @@ interface Props {
 /** What answered a query. */
 export function AccelerationBadge({ reflections, cached, staleness_ms }: Props) {
   return (
-    <Group gap={4}>
+    <Group gap={4} w="max-content" maw={420}>
       {reflections.map((name) => (
         <Badge
           key={name}
@@ -35,4 +35,9 @@ export function AccelerationBadge({ reflections, cached, staleness_ms }: Props) 
       {Boolean(staleness_ms) && <Badge color="yellow">Up to {duration(staleness_ms ?? 0)} old</Badge>}
     </Group>
   );
+}
+
+/** Marks work that the embedded engine did not do. */
+export function EngineBadge({ engine }: { engine: string | undefined }) {
+  return engine === "trino" && <Badge color="pink">Trino</Badge>;
 }

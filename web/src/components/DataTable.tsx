@@ -39,9 +39,17 @@ export function DataTable<T>({ label, rows, columns, rowKey, pageSize = 50, empt
     const sign = order?.title === title ? order.sign : 0;
     const Arrow = sign > 0 ? ArrowUp : ArrowDown;
     return (
-      <Table.Th key={title} ta={numeric ? "right" : "left"} aria-sort={sign ? (sign > 0 ? "ascending" : "descending") : undefined}>
+      <Table.Th
+        key={title}
+        ta={numeric ? "right" : "left"}
+        aria-sort={sign ? (sign > 0 ? "ascending" : "descending") : undefined}
+      >
         {sortBy ? (
-          <UnstyledButton fz="inherit" fw="inherit" onClick={() => setOrder({ title, sign: -sign || (numeric ? -1 : 1) })}>
+          <UnstyledButton
+            fz="inherit"
+            fw="inherit"
+            onClick={() => setOrder({ title, sign: -sign || (numeric ? -1 : 1) })}
+          >
             {title} {sign !== 0 && <Arrow size={11} />}
           </UnstyledButton>
         ) : (
@@ -65,7 +73,11 @@ export function DataTable<T>({ label, rows, columns, rowKey, pageSize = 50, empt
                   <Table.Td
                     key={title}
                     ta={numeric ? "right" : "left"}
-                    style={fill ? { width: "100%", maxWidth: 0, minWidth: 180, overflowWrap: "anywhere" } : { whiteSpace: "nowrap" }}
+                    style={
+                      fill
+                        ? { width: "100%", maxWidth: 0, minWidth: 180, overflowWrap: "anywhere" }
+                        : { whiteSpace: "nowrap" }
+                    }
                   >
                     {cell(row)}
                   </Table.Td>
@@ -77,7 +89,13 @@ export function DataTable<T>({ label, rows, columns, rowKey, pageSize = 50, empt
       </Table.ScrollContainer>
       {pages > 1 && (
         <Group justify="flex-end" p="xs" style={{ borderTop: "var(--border)" }}>
-          <Pagination size="sm" total={pages} value={page} onChange={setPage} getControlProps={(control) => ({ "aria-label": `${control} page` })} />
+          <Pagination
+            size="sm"
+            total={pages}
+            value={page}
+            onChange={setPage}
+            getControlProps={(control) => ({ "aria-label": `${control} page` })}
+          />
         </Group>
       )}
     </>

@@ -13,7 +13,18 @@ interface EmptyProps {
 
 export function Empty({ icon: Icon, title, children, action }: EmptyProps) {
   return (
-    <EmptyState size="sm" variant="light" icon={<Icon />} title={title} description={children} py={32} px="md" maw={480} mx="auto">
+    <EmptyState
+      size="sm"
+      vars={() => ({ root: { "--empty-state-indicator-size": "24px" } })}
+      variant="light"
+      icon={<Icon />}
+      title={title}
+      description={children}
+      py={32}
+      px="md"
+      maw={480}
+      mx="auto"
+    >
       {action && <EmptyState.Actions>{action}</EmptyState.Actions>}
     </EmptyState>
   );
@@ -52,7 +63,11 @@ export function Loaded<T>({ query: { data, error, refetch }, children }: LoadedP
   return (
     <>
       {error && (
-        <Failure title={data === undefined ? "This could not be loaded" : "This may be out of date"} message={error.message} retry={refetch} />
+        <Failure
+          title={data === undefined ? "This could not be loaded" : "This may be out of date"}
+          message={error.message}
+          retry={refetch}
+        />
       )}
       {data === undefined ? !error && <Loading /> : children(data)}
     </>

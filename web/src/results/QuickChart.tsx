@@ -65,12 +65,24 @@ function Chart({ columns, rows, guess }: Props & { guess: Axes }) {
   return (
     <Stack h="100%" p="md" gap="sm">
       <Group>
-        <SegmentedControl size="xs" aria-label="Kind of chart" data={["Bar", "Line"]} value={shape} onChange={setShape} />
+        <SegmentedControl
+          size="xs"
+          aria-label="Kind of chart"
+          data={["Bar", "Line"]}
+          value={shape}
+          onChange={setShape}
+        />
         {picker("x", "Across", options)}
-        {picker("y", "Value", options.filter((option) => option.family === "number"))}
+        {picker(
+          "y",
+          "Value",
+          options.filter((option) => option.family === "number"),
+        )}
         {picker("split", "Split by", [{ value: "", label: "Nothing" }, ...options])}
         {summed && <Note>Rows that share a point are summed.</Note>}
-        {omitted > 0 && <Note>{`${plural(omitted, "row")} left out: a chart holds ${count(maxPoints)} points and ${maxSeries} series.`}</Note>}
+        {omitted > 0 && (
+          <Note>{`${plural(omitted, "row")} left out: a chart holds ${count(maxPoints)} points and ${maxSeries} series.`}</Note>
+        )}
       </Group>
       {shape === "Bar" ? (
         <BarChart {...chart} type="stacked" maxBarWidth={56} />

@@ -147,7 +147,13 @@ export function ResultGrid({ columns, rows: unsorted }: { columns: Column[]; row
           })}
         </div>
         {down.getVirtualItems().map(({ index: row, start }) => (
-          <div key={row} role="row" aria-rowindex={row + 2} className={classes.row} style={{ top: start, height: rowHeight }}>
+          <div
+            key={row}
+            role="row"
+            aria-rowindex={row + 2}
+            className={classes.row}
+            style={{ top: start, height: rowHeight }}
+          >
             <div className={classes.gutter} style={{ width: gutterWidth }} aria-hidden>
               {row + 1}
             </div>

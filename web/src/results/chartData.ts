@@ -47,5 +47,10 @@ export function chartData(columns: Column[], rows: Cell[][], { x, y, split }: Ax
       point[key] = Number(point[key] ?? 0) + value;
     }
   }
-  return { points: [...points.values()], series: [...series].map(([label, name]) => ({ label, name })), omitted, summed };
+  return {
+    points: [...points.values()],
+    series: [...series].map(([label, name]) => ({ label, name })),
+    omitted,
+    summed,
+  };
 }

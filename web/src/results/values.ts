@@ -20,7 +20,9 @@ export function parseRows(reply: string): Cell[][] {
   const exact = (_key: string, value: unknown, { source }: { source: string }) =>
     typeof value === "number" ? JSON.rawJSON(source) : value;
   const { rows } = JSON.parse(reply, exact) as { rows: unknown[][] };
-  return rows.map((row) => row.map((value) => (value === null || typeof value === "string" ? value : JSON.stringify(value))));
+  return rows.map((row) =>
+    row.map((value) => (value === null || typeof value === "string" ? value : JSON.stringify(value))),
+  );
 }
 
 export function displayCell(cell: Cell, type: string): string {
@@ -42,7 +44,8 @@ function compareNumbers(a: string, b: string): number {
 export function sortRows(rows: Cell[][], column: number, type: string, sign: number): Cell[][] {
   const family = familyOf(type);
   const key = (cell: string) => (family === "time" ? cell.replace(/Z$/, "") : cell);
-  const compare = family === "number" ? compareNumbers : (a: string, b: string) => Number(key(a) > key(b)) - Number(key(a) < key(b));
+  const compare =
+    family === "number" ? compareNumbers : (a: string, b: string) => Number(key(a) > key(b)) - Number(key(a) < key(b));
   return rows.toSorted((left, right) => {
     const [a = null, b = null] = [left[column], right[column]];
     return a === null || b === null ? Number(a === null) - Number(b === null) : sign * compare(a, b);
@@ -59,7 +62,11 @@ export function sameRows(a: Cell[][], b: Cell[][], types: string[]): boolean {
     return columns.reduce((sorted, i) => sortRows(sorted, i, types[i] ?? "", 1), rows);
   };
   const close = (x: Cell, y: Cell | undefined) =>
-    x !== null && y != null && Math.abs(Number(x) - Number(y)) <= 1e-9 * Math.min(Math.abs(Number(x)), Math.abs(Number(y)));
+    x !== null &&
+    y != null &&
+    Math.abs(Number(x) - Number(y)) <= 1e-9 * Math.min(Math.abs(Number(x)), Math.abs(Number(y)));
   const others = ordered(b);
-  return ordered(a).every((row, r) => row.every((cell, c) => cell === others[r]?.[c] || (isFloat[c] && close(cell, others[r]?.[c]))));
+  return ordered(a).every((row, r) =>
+    row.every((cell, c) => cell === others[r]?.[c] || (isFloat[c] && close(cell, others[r]?.[c]))),
+  );
 }

@@ -20,9 +20,18 @@ const theme = EditorView.theme({
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "44px", paddingRight: "10px" },
   ".cm-selectionBackground": { background: "var(--selection) !important" },
   ".cm-placeholder": { color: "var(--dimmed)" },
-  ".cm-tooltip, .cm-panels": { background: "var(--surface)", color: "inherit", border: "var(--border)", borderRadius: "6px" },
+  ".cm-tooltip, .cm-panels": {
+    background: "var(--surface)",
+    color: "inherit",
+    border: "var(--border)",
+    borderRadius: "6px",
+  },
   ".cm-tooltip": { boxShadow: "var(--mantine-shadow-md)", overflow: "hidden" },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mantine-font-family-monospace)", fontSize: "12px", maxHeight: "16em" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": {
+    fontFamily: "var(--mantine-font-family-monospace)",
+    fontSize: "12px",
+    maxHeight: "16em",
+  },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "4px 10px" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--selection)", color: "inherit" },
   ".cm-completionDetail": { float: "right", marginLeft: "24px", color: "var(--dimmed)", fontStyle: "normal" },
@@ -46,7 +55,13 @@ const extensions = [
   EditorView.lineWrapping,
 ];
 
-const setup = { foldGutter: false, highlightActiveLine: false, highlightActiveLineGutter: false, autocompletion: false, syntaxHighlighting: false };
+const setup = {
+  foldGutter: false,
+  highlightActiveLine: false,
+  highlightActiveLineGutter: false,
+  autocompletion: false,
+  syntaxHighlighting: false,
+};
 
 export function SqlEditor(props: ReactCodeMirrorProps & { ref?: Ref<ReactCodeMirrorRef> }) {
   return <CodeMirror theme={theme} extensions={extensions} basicSetup={setup} indentWithTab={false} {...props} />;

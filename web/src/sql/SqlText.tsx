@@ -24,9 +24,15 @@ function Highlighted({ sql }: { sql: string }) {
   }, [sql]);
 }
 
+/** Puts a clause that has one line beside its keyword, and mends the commands that the formatter does not know. */
+const tighten = (sql: string) =>
+  sql
+    .replace(/^CREATE\nOR /, "CREATE OR ")
+    .replace(/^( *)(SELECT|FROM|WHERE|WITH|GROUP BY|ORDER BY|HAVING|LIMIT)\n\1 {2}(\S.*)$(?!\n\1 {2})/gm, "$1$2 $3");
+
 /** A statement, laid out for reading unless it is to be shown as written. Copying gives the original. */
 export function SqlBlock({ sql, asWritten = false }: { sql: string; asWritten?: boolean }) {
-  const shown = useMemo(() => (asWritten ? sql : pretty(sql)), [sql, asWritten]);
+  const shown = useMemo(() => (asWritten ? sql : tighten(pretty(sql))), [sql, asWritten]);
   return (
     <CodeBlock code={sql}>
       <Highlighted sql={shown} />

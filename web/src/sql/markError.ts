@@ -10,7 +10,14 @@ export function markError(view: EditorView, error: Error | null, sql = view.stat
   const at = (codePoints: number) => start + Array.from(sql).slice(0, codePoints).join("").length;
   const marks =
     error && position
-      ? [{ from: at(position.offset), to: at(position.offset + position.length), severity: "error" as const, message: error.message }]
+      ? [
+          {
+            from: at(position.offset),
+            to: at(position.offset + position.length),
+            severity: "error" as const,
+            message: error.message,
+          },
+        ]
       : [];
   view.dispatch(setDiagnostics(view.state, marks));
 }

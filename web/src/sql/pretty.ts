@@ -1,9 +1,24 @@
-import { duckdb, formatDialect } from "sql-formatter";
+import { duckdb as formatterDialect, formatDialect } from "sql-formatter";
 
-/** Lays SQL out. What the formatter cannot read stays as it was written. */
+import { duckdb } from "./dialect";
+
+function tokens(sql: string): string {
+  const texts: string[] = [];
+  for (const cursor = duckdb.language.parser.parse(sql).cursor(); cursor.next();) {
+    if (!cursor.node.firstChild && !cursor.name.endsWith("Comment")) texts.push(sql.slice(cursor.from, cursor.to));
+  }
+  return texts.join("\0");
+}
+
+/** Lays SQL out. What the formatter cannot read, or would split or join a token of, stays as it was written. */
 export function pretty(sql: string): string {
   try {
-    return formatDialect(sql, { dialect: duckdb, expressionWidth: 70, paramTypes: { positional: true, numbered: ["$"] } });
+    const laidOut = formatDialect(sql, {
+      dialect: formatterDialect,
+      expressionWidth: 70,
+      paramTypes: { positional: true, numbered: ["$"] },
+    });
+    return tokens(laidOut) === tokens(sql) ? laidOut : sql;
   } catch {
     return sql;
   }

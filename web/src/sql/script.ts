@@ -46,5 +46,10 @@ export function isQuery({ words }: Statement): boolean {
 
 export function isDestructive({ words }: Statement): boolean {
   const [verb, second] = words;
-  return verb === "drop" || verb === "delete" || (verb === "create" && second === "or") || (verb === "alter" && words.includes("drop"));
+  return (
+    verb === "drop" ||
+    verb === "delete" ||
+    (verb === "create" && second === "or") ||
+    (verb === "alter" && words.includes("drop"))
+  );
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 
 import { quoteName } from "./dialect";
+import { pretty } from "./pretty";
 import { isDestructive, isQuery, splitScript, statementsToRun } from "./script";
 
 const texts = (script: string) => splitScript(script).map((statement) => statement.sql);
@@ -51,10 +52,27 @@ describe("a script", () => {
     ["CREATE OR REPLACE TABLE a.b AS SELECT 1", false, true],
     ["ALTER TABLE a.b DROP REFLECTION r", false, true],
   ])("classes %j", (sql, query, destructive) => {
-    expect(splitScript(sql).map((statement) => [isQuery(statement), isDestructive(statement)])).toEqual([[query, destructive]]);
+    expect(splitScript(sql).map((statement) => [isQuery(statement), isDestructive(statement)])).toEqual([
+      [query, destructive],
+    ]);
   });
 });
 
 test("names are quoted only where they must be", () => {
-  expect(["ts", "Day", "order", "a b", 'x"y', "1st"].map(quoteName)).toEqual(["ts", "Day", '"order"', '"a b"', '"x""y"', '"1st"']);
+  expect(["ts", "Day", "order", "a b", 'x"y', "1st"].map(quoteName)).toEqual([
+    "ts",
+    "Day",
+    '"order"',
+    '"a b"',
+    '"x""y"',
+    '"1st"',
+  ]);
+});
+
+test("formatting changes only the space between tokens", () => {
+  expect(pretty("SELECT a,'x  y' FROM s.t AT (VERSION => 1)")).toBe(
+    "SELECT\n  a,\n  'x  y'\nFROM\n  s.t AT (VERSION => 1)",
+  );
+  expect(pretty("SELECT 'never closed")).toBe("SELECT 'never closed");
+  expect(pretty("SELECT a <-> b, c ^@ d")).toMatch(/<->.*\^@/s);
 });

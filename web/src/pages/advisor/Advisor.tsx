@@ -47,11 +47,21 @@ export function Component() {
       actions={
         <>
           {workload && (
-            <Pill withRemoveButton onRemove={backToHistory} removeButtonProps={{ "aria-label": "Use the query history", "aria-hidden": false, tabIndex: 0 }}>
+            <Pill
+              withRemoveButton
+              onRemove={backToHistory}
+              removeButtonProps={{ "aria-label": "Use the query history", "aria-hidden": false, tabIndex: 0 }}
+            >
               {workload.name}
             </Pill>
           )}
-          <NativeSelect size="xs" aria-label="Budget for recommendations" data={budgets} value={budget} onChange={(event) => setBudget(event.currentTarget.value)} />
+          <NativeSelect
+            size="xs"
+            aria-label="Budget for recommendations"
+            data={budgets}
+            value={budget}
+            onChange={(event) => setBudget(event.currentTarget.value)}
+          />
           <FileButton onChange={setWorkload} resetRef={resetPicker}>
             {(props) => (
               <Button {...props} variant="default" leftSection={<Upload size={14} />}>
@@ -59,7 +69,12 @@ export function Component() {
               </Button>
             )}
           </FileButton>
-          <Button variant="default" leftSection={<RefreshCw size={14} />} loading={advice.isFetching} onClick={() => void advice.refetch()}>
+          <Button
+            variant="default"
+            leftSection={<RefreshCw size={14} />}
+            loading={advice.isFetching}
+            onClick={() => void advice.refetch()}
+          >
             Analyse again
           </Button>
         </>
@@ -85,7 +100,12 @@ function Advice({ advice }: { advice: Schemas["Advice"] }) {
   return (
     <>
       {skipped.length > 0 && (
-        <Alert color="yellow" title={`${plural(skipped.length, "statement")} of the file could not be used`} mah={200} style={{ overflow: "auto" }}>
+        <Alert
+          color="yellow"
+          title={`${plural(skipped.length, "statement")} of the file could not be used`}
+          mah={200}
+          style={{ overflow: "auto" }}
+        >
           {skipped.map((one, i) => (
             <Text key={i}>{`Line ${one.line}: ${one.message}`}</Text>
           ))}

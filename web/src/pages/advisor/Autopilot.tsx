@@ -26,7 +26,9 @@ function Controls({ state }: { state: Schemas["Autopilot"] }) {
   const { enabled, budget_bytes, used_bytes, reflections, decisions } = state;
   const [gigabytes, setGigabytes] = useState<string | number>(budget_bytes / gigabyte);
   const budget = Math.round(Number(gigabytes) * gigabyte);
-  const save = api.useMutation("put", "/api/v1/advisor/autopilot", { meta: { failure: "The autopilot was not changed" } });
+  const save = api.useMutation("put", "/api/v1/advisor/autopilot", {
+    meta: { failure: "The autopilot was not changed" },
+  });
   const setBudget = () => save.mutate({ body: { enabled, budget_bytes: budget } });
   return (
     <Stack>
@@ -40,11 +42,25 @@ function Controls({ state }: { state: Schemas["Autopilot"] }) {
         onSubmit={(event) => {
           event.preventDefault();
           if (budget >= used_bytes) setBudget();
-          else confirm("Lower the budget?", "The autopilot will drop some of its reflections to fit.", "Lower it", setBudget);
+          else
+            confirm(
+              "Lower the budget?",
+              "The autopilot will drop some of its reflections to fit.",
+              "Lower it",
+              setBudget,
+            );
         }}
       >
         <Group align="flex-end" gap="xs">
-          <NumberInput size="xs" flex={1} label="Storage budget" suffix=" GB" allowNegative={false} value={gigabytes} onChange={setGigabytes} />
+          <NumberInput
+            size="xs"
+            flex={1}
+            label="Storage budget"
+            suffix=" GB"
+            allowNegative={false}
+            value={gigabytes}
+            onChange={setGigabytes}
+          />
           <Button type="submit" variant="default" disabled={!(budget > 0) || budget === budget_bytes}>
             Save
           </Button>

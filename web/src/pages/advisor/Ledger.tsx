@@ -10,7 +10,8 @@ import { Empty, Loaded } from "../../components/states";
 import { bytes, count, duration, sentence } from "../../lib/format";
 
 /** Time saved, marked if any of it is an estimate. */
-export const savedTime = ({ saved_ms, saved_estimated_ms }: Schemas["Figures"]) => (saved_estimated_ms > 0 ? "~" : "") + duration(saved_ms);
+export const savedTime = ({ saved_ms, saved_estimated_ms }: Schemas["Figures"]) =>
+  (saved_estimated_ms > 0 ? "~" : "") + duration(saved_ms);
 
 export function NetBenefit({ ms }: { ms: number }) {
   return (

@@ -1,4 +1,4 @@
-import { Badge, Box, Button, Group, Paper, SimpleGrid, Stack, Text, Title } from "@mantine/core";
+import { Badge, Box, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import { Link } from "react-router";
@@ -17,8 +17,8 @@ import { HelpedQueries } from "./HelpedQueries";
 export function Proposals({ advice }: { advice: Schemas["Advice"] }) {
   return (
     <Stack>
-      {advice.recommendations.map((one) => (
-        <Proposal key={one.sql} name={one.name} kind={one.kind} reason={one.reason} proposal={one} />
+      {advice.recommendations.map((one, i) => (
+        <Proposal key={one.sql} name={one.name} kind={one.kind} reason={one.reason} proposal={one} open={i === 0} />
       ))}
       {advice.near_misses.map((one) => (
         <Proposal key={one.sql} name={one.reflection} kind="near miss" reason={one.message} proposal={one} />
@@ -32,21 +32,25 @@ interface ProposalProps {
   kind: string;
   reason: string;
   proposal: Schemas["Recommendation"] | Schemas["NearMiss"];
+  open?: boolean;
 }
 
-function Proposal({ name, kind, reason, proposal }: ProposalProps) {
+function Proposal({ name, kind, reason, proposal, open }: ProposalProps) {
   const isNew = "build_ms" in proposal;
   const accept = useMutation({
     mutationFn: () => runStatement(proposal.sql),
     onSuccess: () => announce(`${name} is built`),
     meta: { failure: `${name} could not be built` },
   });
-  const replace = () => confirm(`Replace ${name}?`, "It gets the definition shown, and is built anew.", "Replace", () => accept.mutate());
+  const replace = () =>
+    confirm(`Replace ${name}?`, "It gets the definition shown, and is built anew.", "Replace", () => accept.mutate());
   const facts = [
     ["Would have saved", `~${duration(proposal.saved_ms)}`],
     ["Runs served", count(proposal.runs)],
     [`Size, at ~${plural(proposal.estimated_rows, "row")}`, `~${bytes(proposal.estimated_bytes)}`],
-    ...(isNew ? [["To build, and to refresh", `~${duration(proposal.build_ms)} + ${duration(proposal.refresh_ms)}`]] : []),
+    ...(isNew
+      ? [["To build, and to refresh", `~${duration(proposal.build_ms)} + ${duration(proposal.refresh_ms)}`]]
+      : []),
   ];
 
   return (
@@ -62,7 +66,13 @@ function Proposal({ name, kind, reason, proposal }: ProposalProps) {
           <Text c="dimmed">{sentence(reason)}</Text>
         </Box>
         {accept.isSuccess ? (
-          <Button component={Link} to={paths.reflection(name)} variant="light" color="teal" leftSection={<Check size={14} />}>
+          <Button
+            component={Link}
+            to={paths.reflection(name)}
+            variant="light"
+            color="teal"
+            leftSection={<Check size={14} />}
+          >
             Built: open it
           </Button>
         ) : (
@@ -76,22 +86,25 @@ function Proposal({ name, kind, reason, proposal }: ProposalProps) {
           </Group>
         )}
       </Group>
-      <Group p="md" align="flex-start" style={{ borderBottom: "var(--border)" }}>
-        <SimpleGrid cols={2} flex="2 1 280px">
-          {facts.map(([label, value]) => (
-            <div key={label}>
-              <Note>{label}</Note>
-              <Text size="lg" fw={600}>
-                {value}
-              </Text>
-            </div>
-          ))}
-        </SimpleGrid>
-        <Box flex="3 1 320px" miw={0}>
+      <Group p="md" gap="sm" align="flex-start">
+        {facts.map(([label, value]) => (
+          <Box key={label} flex="0 1 180px">
+            <Note>{label}</Note>
+            <Text size="lg" fw={600}>
+              {value}
+            </Text>
+          </Box>
+        ))}
+      </Group>
+      <Box component="details" open={open} style={{ borderTop: "var(--border)" }}>
+        <Text component="summary" c="dimmed" px="md" py="xs" style={{ cursor: "pointer" }}>
+          Its SQL, and the queries that it would serve
+        </Text>
+        <Box px="md">
           <SqlBlock sql={proposal.sql} />
         </Box>
-      </Group>
-      <HelpedQueries queries={proposal.queries} />
+        <HelpedQueries queries={proposal.queries} />
+      </Box>
     </Paper>
   );
 }

@@ -50,13 +50,23 @@ export function Component() {
                   <Empty icon={SearchX} title="No table or view has that name" />
                 ) : (
                   <Empty icon={Database} title="No tables yet">
-                    Load a file with <Code>iceblink load</Code>, name your own catalog in the config file, or try <Code>iceblink demo</Code>.
+                    Load a file with <Code>iceblink load</Code>, name your own catalog in the config file, or try{" "}
+                    <Code>iceblink demo</Code>.
                   </Empty>
                 )
               }
               columns={[
-                { title: "Name", fill: true, sortBy: (d) => d.sql_name, cell: (d) => <DatasetLink name={d.sql_name} /> },
-                { title: "Kind", sortBy: (d) => d.kind, cell: (d) => <Badge color={d.kind === "view" ? "violet" : "gray"}>{d.kind}</Badge> },
+                {
+                  title: "Name",
+                  fill: true,
+                  sortBy: (d) => d.sql_name,
+                  cell: (d) => <DatasetLink name={d.sql_name} />,
+                },
+                {
+                  title: "Kind",
+                  sortBy: (d) => d.kind,
+                  cell: (d) => <Badge color={d.kind === "view" ? "violet" : "gray"}>{d.kind}</Badge>,
+                },
                 detail("Columns", (d) => count(d.columns.length)),
                 detail("Rows", (d) => (d.rows === undefined ? null : count(d.rows))),
                 detail("Size", (d) => (d.bytes === undefined ? null : bytes(d.bytes))),

@@ -16,7 +16,10 @@ export function Columns({ dataset }: { dataset: Schemas["DatasetDetail"] }) {
   // Even a few rows of a view may cost all its work, so its profile waits to be asked for.
   const [everyRow, setEveryRow] = useState(false);
   const enabled = !dataset.error && (everyRow || dataset.kind === "table");
-  const { data, error, isFetching } = useQuery({ ...profileQuery(dataset.sql_name, dataset.columns, everyRow), enabled });
+  const { data, error, isFetching } = useQuery({
+    ...profileQuery(dataset.sql_name, dataset.columns, everyRow),
+    enabled,
+  });
   const isPartial = !everyRow && data?.rows === sampledRows;
 
   const bound = (title: string, end: "min" | "max") => ({
@@ -47,14 +50,24 @@ export function Columns({ dataset }: { dataset: Schemas["DatasetDetail"] }) {
                 <Group gap="xs" wrap="nowrap" w={170}>
                   {data && distinct !== undefined && (
                     <>
-                      <Progress w={100} size="sm" aria-hidden value={(100 * Math.log1p(distinct)) / Math.log1p(data.rows || 1)} />~{compact(distinct)}
+                      <Progress
+                        w={100}
+                        size="sm"
+                        aria-hidden
+                        value={(100 * Math.log1p(distinct)) / Math.log1p(data.rows || 1)}
+                      />
+                      ~{compact(distinct)}
                     </>
                   )}
                 </Group>
               );
             },
           },
-          { title: "Nulls", numeric: true, cell: ({ name }) => data && percent(data.byName.get(name)?.nulls ?? 0, data.rows) },
+          {
+            title: "Nulls",
+            numeric: true,
+            cell: ({ name }) => data && percent(data.byName.get(name)?.nulls ?? 0, data.rows),
+          },
           bound("Least", "min"),
           bound("Greatest", "max"),
         ]}
@@ -63,7 +76,10 @@ export function Columns({ dataset }: { dataset: Schemas["DatasetDetail"] }) {
         {error && <Failure title="The columns could not be profiled" message={error.message} />}
         <Group justify="space-between" mih={30}>
           <Note>
-            {isFetching ? "Profiling…" : data && `Profiled on ${isPartial ? `the first ${count(data.rows)} rows` : `all ${plural(data.rows, "row")}`}.`}
+            {isFetching
+              ? "Profiling…"
+              : data &&
+                `Profiled on ${isPartial ? `the first ${count(data.rows)} rows` : `all ${plural(data.rows, "row")}`}.`}
           </Note>
           {(isPartial || !enabled) && !dataset.error && (
             <Button variant="default" onClick={() => setEveryRow(true)}>

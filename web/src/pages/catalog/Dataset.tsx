@@ -35,11 +35,18 @@ export function Component() {
     <Page
       title={name}
       parent={{ label: "Catalog", to: "/catalog" }}
-      badges={found && <Badge color="gray">{found.kind === "view" ? "view" : `Iceberg v${found.format_version ?? ""}`}</Badge>}
+      badges={
+        found && <Badge color="gray">{found.kind === "view" ? "view" : `Iceberg v${found.format_version ?? ""}`}</Badge>
+      }
       actions={
         found && (
           <>
-            <Button component={Link} to={paths.workbench(firstRows(found.sql_name))} variant="default" leftSection={<SquareTerminal size={14} />}>
+            <Button
+              component={Link}
+              to={paths.workbench(firstRows(found.sql_name))}
+              variant="default"
+              leftSection={<SquareTerminal size={14} />}
+            >
               Query
             </Button>
             {isAdmin && (
@@ -64,8 +71,19 @@ function Details({ dataset }: { dataset: Dataset }) {
     { name: "Sample", content: <Sample name={dataset.sql_name} /> },
     dataset.sql === undefined
       ? { name: "Snapshots", size: dataset.snapshot_count, content: <Snapshots dataset={dataset} /> }
-      : { name: "Definition", content: <Box p="md"><SqlBlock sql={dataset.sql} /></Box> },
-    { name: "Reflections", size: dataset.reflections.length, content: <ReflectionTable filter={(r) => dataset.reflections.includes(r.name)} /> },
+      : {
+          name: "Definition",
+          content: (
+            <Box p="md">
+              <SqlBlock sql={dataset.sql} />
+            </Box>
+          ),
+        },
+    {
+      name: "Reflections",
+      size: dataset.reflections.length,
+      content: <ReflectionTable filter={(r) => dataset.reflections.includes(r.name)} />,
+    },
   ].map((tab) => ({ ...tab, value: tab.name.toLowerCase() }));
 
   return (
@@ -76,14 +94,27 @@ function Details({ dataset }: { dataset: Dataset }) {
           <Figure label="Rows" value={count(rows)} note="In data files, before any deletes" />
           <Figure label="Size" value={bytes(dataset.bytes ?? 0)} note={plural(files ?? 0, "data file")} />
           <Figure label="Partitioned by" value={partitioning.join(", ") || "Nothing"} />
-          <Figure label="Last commit" value={snapshots[0] ? <When time={snapshots[0].time} /> : "None"} note={snapshots[0]?.operation} />
+          <Figure
+            label="Last commit"
+            value={snapshots[0] ? <When time={snapshots[0].time} /> : "None"}
+            note={snapshots[0]?.operation}
+          />
         </Figures>
       )}
       <Paper withBorder radius="md">
-        <Tabs value={tabs.some((tab) => tab.value === wanted) ? wanted : "columns"} onChange={setTab} keepMounted={false}>
+        <Tabs
+          value={tabs.some((tab) => tab.value === wanted) ? wanted : "columns"}
+          onChange={setTab}
+          keepMounted={false}
+        >
           <Tabs.List>
             {tabs.map(({ value, name, size }) => (
-              <Tabs.Tab key={value} value={value} py="sm" rightSection={size !== undefined && <Note>{count(size)}</Note>}>
+              <Tabs.Tab
+                key={value}
+                value={value}
+                py="sm"
+                rightSection={size !== undefined && <Note>{count(size)}</Note>}
+              >
                 {name}
               </Tabs.Tab>
             ))}
@@ -100,7 +131,11 @@ function Details({ dataset }: { dataset: Dataset }) {
 }
 
 function Sample({ name }: { name: string }) {
-  const sample = useQuery({ ...costly, queryKey: ["sample", name], queryFn: ({ signal }) => runStatement(firstRows(name), signal) });
+  const sample = useQuery({
+    ...costly,
+    queryKey: ["sample", name],
+    queryFn: ({ signal }) => runStatement(firstRows(name), signal),
+  });
   return (
     <Box h={520}>
       <Loaded query={sample}>{({ columns, rows }) => <ResultGrid columns={columns} rows={rows} />}</Loaded>
@@ -123,7 +158,11 @@ function Snapshots({ dataset }: { dataset: Dataset }) {
           fill: true,
           cell: (s) => (
             <Group gap="xs">
-              <Anchor component={Link} title="Query the table as it was" to={paths.workbench(firstRows(`${dataset.sql_name} AT (VERSION => ${s.id})`))}>
+              <Anchor
+                component={Link}
+                title="Query the table as it was"
+                to={paths.workbench(firstRows(`${dataset.sql_name} AT (VERSION => ${s.id})`))}
+              >
                 <Mono>{s.id}</Mono>
               </Anchor>
               {s.current && <Badge color="teal">current</Badge>}

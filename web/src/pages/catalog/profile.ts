@@ -27,7 +27,10 @@ export function profileQuery(dataset: string, columns: Column[], everyRow: boole
       const rows = Number(total);
       const profiles = columns.map(({ name }, i) => {
         const [present, distinct, min = null, max = null] = cells.slice(4 * i);
-        return [name, { nulls: rows - Number(present), distinct: Math.min(Number(distinct), Number(present)), min, max }] as const;
+        return [
+          name,
+          { nulls: rows - Number(present), distinct: Math.min(Number(distinct), Number(present)), min, max },
+        ] as const;
       });
       return { rows, byName: new Map(profiles) };
     },

@@ -26,9 +26,20 @@ export function ColumnGrid({ columns, design, onChange }: Props) {
       const grains = grouped && kept ? grainsFor(type) : [];
       return (
         <Group gap="xs" wrap="nowrap" h={30} w={grouped ? 112 : undefined}>
-          <Checkbox size="xs" aria-label={`${role} ${name}`} checked={kept} onChange={() => tick(name, { kept: !kept })} />
+          <Checkbox
+            size="xs"
+            aria-label={`${role} ${name}`}
+            checked={kept}
+            onChange={() => tick(name, { kept: !kept })}
+          />
           {grains.length > 0 && (
-            <NativeSelect size="xs" aria-label={`Grain of ${name}`} data={grains} value={grain} onChange={(event) => tick(name, { grain: event.currentTarget.value })} />
+            <NativeSelect
+              size="xs"
+              aria-label={`Grain of ${name}`}
+              data={grains}
+              value={grain}
+              onChange={(event) => tick(name, { grain: event.currentTarget.value })}
+            />
           )}
         </Group>
       );
@@ -46,10 +57,19 @@ export function ColumnGrid({ columns, design, onChange }: Props) {
             size="xs"
             aria-label={`Measure ${name}`}
             checked={chosen.length > 0}
-            onChange={() => tick(name, { measures: chosen.length > 0 ? [] : offered.includes("sum") ? ["sum", "count"] : ["count"] })}
+            onChange={() =>
+              tick(name, { measures: chosen.length > 0 ? [] : offered.includes("sum") ? ["sum", "count"] : ["count"] })
+            }
           />
           {chosen.length > 0 && (
-            <MultiSelect size="xs" flex={1} aria-label={`Functions of ${name}`} data={offered} value={chosen} onChange={(value) => tick(name, { measures: value })} />
+            <MultiSelect
+              size="xs"
+              flex={1}
+              aria-label={`Functions of ${name}`}
+              data={offered}
+              value={chosen}
+              onChange={(value) => tick(name, { measures: value })}
+            />
           )}
         </Group>
       );
@@ -68,7 +88,9 @@ export function ColumnGrid({ columns, design, onChange }: Props) {
             aria-label={`${title} by ${name}`}
             disabled={!ticksOf(design, name).kept}
             checked={place > 0}
-            onChange={() => onChange({ ...design, [list]: place > 0 ? ticked.filter((other) => other !== name) : [...ticked, name] })}
+            onChange={() =>
+              onChange({ ...design, [list]: place > 0 ? ticked.filter((other) => other !== name) : [...ticked, name] })
+            }
           />
           {place > 0 && ticked.length > 1 && <Note>{place}</Note>}
         </Group>

@@ -23,7 +23,8 @@ export function DesignerLayout({ sql, check, children }: { sql: string; check: D
         {sql.trim() === "" ? (
           <Paper withBorder radius="md">
             <Empty icon={PencilRuler} title="The preview appears here">
-              Before you save, it shows the SQL, the size, how the reflection will refresh, and which recent queries it would serve.
+              Before you save, it shows the SQL, the size, how the reflection will refresh, and which recent queries it
+              would serve.
             </Empty>
           </Paper>
         ) : (
@@ -42,7 +43,7 @@ function Preview({ check: { validation, estimate, isBusy } }: { check: DraftChec
       <Panel title="Preview" aside={isBusy && <Loader size={14} aria-label="Updating" />}>
         <Stack gap="sm">
           <Loaded query={estimate}>{(data) => <Estimate estimate={data} />}</Loaded>
-          <SqlBlock asWritten sql={validation.data.statement} />
+          <SqlBlock sql={validation.data.statement} />
         </Stack>
       </Panel>
       <Panel title="How it will refresh" flush>

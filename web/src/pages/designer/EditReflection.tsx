@@ -16,7 +16,12 @@ import { useDraftCheck } from "./useDraftCheck";
 
 export function Component() {
   const { name = "" } = useParams();
-  const query = api.useQuery("get", "/api/v1/reflections/{name}", { params: { path: { name } } }, costly);
+  const query = api.useQuery(
+    "get",
+    "/api/v1/reflections/{name}",
+    { params: { path: { name } } },
+    { ...costly, refetchOnMount: "always" },
+  );
   if (query.data && query.isFetchedAfterMount) return <Form key={name} latest={query.data} />;
   return (
     <Page title="Edit" parent={{ label: name, to: paths.reflection(name) }}>
@@ -38,8 +43,17 @@ function Form({ latest }: { latest: Reflection }) {
     meta: { failure: `${name} was not saved` },
   });
   const save = () =>
-    edit.mutate({ params: { path: { name } }, body: { version, sql, options: draft.options } }, { onSuccess: () => void navigate(paths.reflection(name)) });
-  const askToRebuild = () => confirm(`Replace the query of ${name}?`, "It is built anew, and the old one serves queries until then.", "Replace", save);
+    edit.mutate(
+      { params: { path: { name } }, body: { version, sql, options: draft.options } },
+      { onSuccess: () => void navigate(paths.reflection(name)) },
+    );
+  const askToRebuild = () =>
+    confirm(
+      `Replace the query of ${name}?`,
+      "It is built anew, and the old one serves queries until then.",
+      "Replace",
+      save,
+    );
 
   return (
     <Page
@@ -50,7 +64,11 @@ function Form({ latest }: { latest: Reflection }) {
           <Button component={Link} to={paths.reflection(name)} variant="default">
             Cancel
           </Button>
-          <Button disabled={!check.isValid} loading={edit.isPending} onClick={sql === original.sql ? save : askToRebuild}>
+          <Button
+            disabled={!check.isValid}
+            loading={edit.isPending}
+            onClick={sql === original.sql ? save : askToRebuild}
+          >
             Save
           </Button>
         </>

@@ -42,7 +42,8 @@ export function Component() {
   // The SQL and the name follow the ticks until they are typed over.
   const ticked = dataset.data && spellOut(design, dataset.data.sql_name, dataset.data.columns);
   const sql = (inSql ? typedSql : undefined) ?? ticked?.sql ?? "";
-  const name = typedName ?? (dataset.data && ticked ? suggestName(design, dataset.data.name, dataset.data.columns) : "");
+  const name =
+    typedName ?? (dataset.data && ticked ? suggestName(design, dataset.data.name, dataset.data.columns) : "");
   const options = inSql ? { ...ticked?.layout, ...typedOptions } : { ...typedOptions, ...ticked?.layout };
   const draft = { name: name.trim(), sql, options: withoutBlanks(options) };
   const check = useDraftCheck(draft);
@@ -69,7 +70,11 @@ export function Component() {
       parent={{ label: "Reflections", to: "/reflections" }}
       description="An aggregation answers totals and trends. A raw reflection is a sorted copy of some columns, for look-ups."
       actions={
-        <Button disabled={!check.isValid || draft.name === ""} loading={create.isPending} onClick={() => create.mutate({ body: { ...draft, wait: false } })}>
+        <Button
+          disabled={!check.isValid || draft.name === ""}
+          loading={create.isPending}
+          onClick={() => create.mutate({ body: { ...draft, wait: false } })}
+        >
           Create reflection
         </Button>
       }
@@ -96,7 +101,13 @@ export function Component() {
                 }}
               />
             )}
-            <TextInput size="xs" label="Name" value={name} error={sql !== "" && draft.name === "" && "It needs a name"} onChange={(event) => setTypedName(event.currentTarget.value)} />
+            <TextInput
+              size="xs"
+              label="Name"
+              value={name}
+              error={sql !== "" && draft.name === "" && "It needs a name"}
+              onChange={(event) => setTypedName(event.currentTarget.value)}
+            />
           </Group>
           {inSql ? (
             <DraftEditor sql={sql} error={check.error} onChange={setTypedSql} />
@@ -108,15 +119,32 @@ export function Component() {
             <Loaded query={dataset}>
               {({ columns }) => (
                 <>
-                  {columns.length > manyColumns && <SearchBox key={datasetName} m="md" mb={0} placeholder="Find a column" defaultValue={search} onSearch={setSearch} />}
-                  <ColumnGrid columns={columns.filter((column) => matches(column.name, search))} design={design} onChange={setDesign} />
+                  {columns.length > manyColumns && (
+                    <SearchBox
+                      key={datasetName}
+                      m="md"
+                      mb={0}
+                      placeholder="Find a column"
+                      defaultValue={search}
+                      onSearch={setSearch}
+                    />
+                  )}
+                  <ColumnGrid
+                    columns={columns.filter((column) => matches(column.name, search))}
+                    design={design}
+                    onChange={setDesign}
+                  />
                 </>
               )}
             </Loaded>
           )}
         </Panel>
         <Panel title="Options">
-          <OptionFields options={options} onChange={(changed) => setTypedOptions({ ...typedOptions, ...changed })} besideGrid={!inSql} />
+          <OptionFields
+            options={options}
+            onChange={(changed) => setTypedOptions({ ...typedOptions, ...changed })}
+            besideGrid={!inSql}
+          />
         </Panel>
       </DesignerLayout>
     </Page>

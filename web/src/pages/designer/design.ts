@@ -33,7 +33,8 @@ export interface Design {
 
 export const emptyDesign: Design = { kind: "aggregation", ticks: new Map(), sort: [], partition: [] };
 
-export const ticksOf = (design: Design, name: string): Ticks => design.ticks.get(name) ?? { kept: false, grain: "day", measures: [] };
+export const ticksOf = (design: Design, name: string): Ticks =>
+  design.ticks.get(name) ?? { kept: false, grain: "day", measures: [] };
 
 export function grainsFor(type: string): string[] {
   if (familyOf(type) !== "time") return [];
@@ -43,7 +44,14 @@ export function grainsFor(type: string): string[] {
 export function measuresFor(type: string): Measure[] {
   const family = familyOf(type);
   if (family === "nested") return ["count"];
-  return [...(family === "number" ? (["sum", "avg"] as const) : []), "min", "max", "count", "distinct", "approx distinct"];
+  return [
+    ...(family === "number" ? (["sum", "avg"] as const) : []),
+    "min",
+    "max",
+    "count",
+    "distinct",
+    "approx distinct",
+  ];
 }
 
 /** The SELECT and the layout options of a design, or undefined while nothing is ticked. */
@@ -70,12 +78,19 @@ export function spellOut(design: Design, dataset: string, columns: Column[]) {
       return { name, item, output, partition: isTime ? `${grouped ? "month" : "day"}(${output})` : output };
     });
   const measures = (grouped ? columns : []).flatMap(({ name }) =>
-    ticksOf(design, name).measures.map((measure) => `${measureSql[measure](quoteName(name))} AS ${freshName(`${measure.replace(" ", "_")}_${name}`)}`),
+    ticksOf(design, name).measures.map(
+      (measure) => `${measureSql[measure](quoteName(name))} AS ${freshName(`${measure.replace(" ", "_")}_${name}`)}`,
+    ),
   );
   if (keys.length + measures.length === 0) return undefined;
 
-  const items = [...keys.map((key) => key.item), ...measures, ...(grouped ? [`count(*) AS ${freshName("row_count")}`] : [])];
-  const list = (names: string[], as: "output" | "partition") => names.flatMap((name) => keys.find((key) => key.name === name)?.[as] ?? []).join(", ");
+  const items = [
+    ...keys.map((key) => key.item),
+    ...measures,
+    ...(grouped ? [`count(*) AS ${freshName("row_count")}`] : []),
+  ];
+  const list = (names: string[], as: "output" | "partition") =>
+    names.flatMap((name) => keys.find((key) => key.name === name)?.[as] ?? []).join(", ");
   return {
     sql: `SELECT\n  ${items.join(",\n  ")}\nFROM ${dataset}${grouped && keys.length > 0 ? "\nGROUP BY ALL" : ""}`,
     layout: { sort_by: list(design.sort, "output"), partition_by: list(design.partition, "partition") },
@@ -86,7 +101,9 @@ export function spellOut(design: Design, dataset: string, columns: Column[]) {
 export function suggestName(design: Design, table: string, columns: Column[]): string {
   const keys = columns
     .filter((column) => ticksOf(design, column.name).kept)
-    .map(({ name, type }) => (familyOf(type) === "time" && ticksOf(design, name).grain !== "exact" ? ticksOf(design, name).grain : name));
+    .map(({ name, type }) =>
+      familyOf(type) === "time" && ticksOf(design, name).grain !== "exact" ? ticksOf(design, name).grain : name,
+    );
   const suffix = design.kind === "raw" ? "raw" : keys.length > 0 ? `by_${keys.slice(0, 3).join("_")}` : "totals";
   return `${table}_${suffix}`.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "_");
 }

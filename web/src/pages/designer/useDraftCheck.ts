@@ -19,9 +19,19 @@ export function useDraftCheck(draft: Draft) {
   const [settled] = useDebouncedValue(text, 300);
   const { name, sql, options } = JSON.parse(settled) as Draft;
   const settings = { ...costly, placeholderData: keepPreviousData, staleTime: Infinity };
-  const validation = api.useQuery("post", "/api/v1/validate", { body: { name, sql, options } }, { ...settings, enabled: sql.trim() !== "" });
+  const validation = api.useQuery(
+    "post",
+    "/api/v1/validate",
+    { body: { name, sql, options } },
+    { ...settings, enabled: sql.trim() !== "" },
+  );
   const isChecked = validation.isSuccess && !validation.isPlaceholderData;
-  const estimate = api.useQuery("post", "/api/v1/advisor/preview", { body: { sql, options } }, { ...settings, enabled: isChecked });
+  const estimate = api.useQuery(
+    "post",
+    "/api/v1/advisor/preview",
+    { body: { sql, options } },
+    { ...settings, enabled: isChecked },
+  );
   const isCurrent = settled === text;
   return {
     validation,

@@ -24,7 +24,12 @@ export function Attention({ unwell }: { unwell: Schemas["Attention"][] }) {
   const items: Item[] = [
     ...catalogs
       .filter((catalog) => !catalog.healthy)
-      .map(({ name, error = "" }) => ({ key: `catalog ${name}`, subject: `Catalog ${name}`, badge: <Badge color="red">Down</Badge>, reason: error })),
+      .map(({ name, error = "" }) => ({
+        key: `catalog ${name}`,
+        subject: `Catalog ${name}`,
+        badge: <Badge color="red">Down</Badge>,
+        reason: error,
+      })),
     ...unwell.map(({ reflection, status, cause }) => ({
       key: `${status} ${reflection}`,
       subject: <ReflectionLink name={reflection} />,
@@ -50,7 +55,7 @@ export function Attention({ unwell }: { unwell: Schemas["Attention"][] }) {
         empty={
           <Group p="md" gap="xs">
             <CircleCheck size={16} color="var(--code-string)" />
-            <Text c="dimmed">Nothing does.</Text>
+            <Text c="dimmed">Nothing needs attention.</Text>
           </Group>
         }
         columns={[

@@ -20,7 +20,12 @@ const windows = ["15m", "1h", "24h", "7d"];
 export function Component() {
   const { isAdmin } = useSession();
   const [window, setWindow] = useSearchParam("window", "1h");
-  const overview = api.useQuery("get", "/api/v1/overview", { params: { query: { window } } }, { refetchInterval: 5000, placeholderData: keepPreviousData });
+  const overview = api.useQuery(
+    "get",
+    "/api/v1/overview",
+    { params: { query: { window } } },
+    { refetchInterval: 5000, placeholderData: keepPreviousData },
+  );
   const ledger = useLedger(window);
   return (
     <Page
@@ -34,8 +39,12 @@ export function Component() {
             {data.reflections === 0 && <FirstSteps />}
             <Headlines overview={data} totals={ledger.data?.totals} />
             <SimpleGrid cols={{ base: 1, md: 2 }}>
-              <Trends periods={data.periods} />
-              {isAdmin && <Loaded query={ledger}>{({ buckets }) => <Savings buckets={buckets} />}</Loaded>}
+              <Trends periods={data.periods} since={chartStart(data.periods)} />
+              {isAdmin && (
+                <Loaded query={ledger}>
+                  {({ buckets }) => <Savings buckets={buckets} since={chartStart(data.periods)} />}
+                </Loaded>
+              )}
             </SimpleGrid>
             <Attention unwell={data.attention} />
           </>
@@ -62,7 +71,8 @@ function FirstSteps() {
   return (
     <Paper withBorder radius="md">
       <Empty icon={Sparkles} title="No reflections yet" action={actions}>
-        Queries read their tables in full until there is one. {isAdmin && "Design it yourself, or run your queries and ask the advisor."}
+        Queries read their tables in full until there is one.{" "}
+        {isAdmin && "Design it yourself, or run your queries and ask the advisor."}
       </Empty>
     </Paper>
   );
@@ -71,21 +81,53 @@ function FirstSteps() {
 const optional = (ms: number | undefined) => (ms === undefined ? "–" : duration(ms));
 
 function Headlines({ overview, totals }: { overview: Schemas["Overview"]; totals: Schemas["Figures"] | undefined }) {
-  const { hit_rate, accelerated, queries, failed, p50_ms, p95_ms } = overview.totals;
+  const { hit_rate, accelerated, queries, p50_ms, p95_ms } = overview.totals;
   const { reflections, serving, storage_bytes, source_bytes, lag_seconds } = overview;
   return (
     <Figures>
-      <Figure label="Hit rate" value={percent(hit_rate ?? NaN)} note={`${count(accelerated)} of ${plural(queries - failed, "query", "queries")}`} />
-      {totals && <Figure label="Time saved" value={savedTime(totals)} note={`For ${duration(totals.refresh_ms)} of refreshing`} />}
+      <Figure
+        label="Hit rate"
+        value={percent(hit_rate ?? NaN)}
+        note={`${count(accelerated)} accelerated, of ${plural(queries, "query", "queries")}`}
+      />
+      {totals && (
+        <Figure
+          label="Time saved"
+          value={savedTime(totals)}
+          note={`For ${duration(totals.refresh_ms)} of refreshing`}
+        />
+      )}
       <Figure label="Median latency" value={optional(p50_ms)} note={`95th percentile ${optional(p95_ms)}`} />
-      <Figure label="Greatest lag" value={lag_seconds > 0 ? duration(lag_seconds * 1000) : "None"} note={`${count(serving)} of ${plural(reflections, "reflection")} serving`} />
-      <Figure label="Storage" value={bytes(storage_bytes)} note={source_bytes > 0 && `${percent(storage_bytes, source_bytes)} of the sources’ ${bytes(source_bytes)}`} />
+      <Figure
+        label="Greatest lag"
+        value={lag_seconds > 0 ? duration(lag_seconds * 1000) : "None"}
+        note={`${count(serving)} of ${plural(reflections, "reflection")} serving`}
+      />
+      <Figure
+        label="Storage"
+        value={bytes(storage_bytes)}
+        note={source_bytes > 0 && `${percent(storage_bytes, source_bytes)} of the sources’ ${bytes(source_bytes)}`}
+      />
     </Figures>
   );
 }
 
-function Trends({ periods }: { periods: Schemas["Period"][] }) {
-  const common = { points: periods, time: (period: Schemas["Period"]) => period.started, empty: "No queries in this period" };
+const fewestPeriods = 15;
+
+/** Charts begin just before the first activity, so that a young server's are not nearly all blank. */
+function chartStart(periods: Schemas["Period"][]): number {
+  const first = periods.findIndex((period) => period.queries > 0 || period.lag_seconds !== undefined);
+  const start = periods[Math.min(first - 1, periods.length - fewestPeriods)];
+  return start ? Date.parse(start.started) : 0;
+}
+
+function Trends({ periods, since }: { periods: Schemas["Period"][]; since: number }) {
+  const common = {
+    since,
+    points: periods,
+    time: (period: Schemas["Period"]) => period.started,
+    empty: "No queries in this period",
+  };
   return (
     <>
       <TrendChart
@@ -121,11 +163,12 @@ function Trends({ periods }: { periods: Schemas["Period"][] }) {
   );
 }
 
-function Savings({ buckets }: { buckets: Schemas["Bucket"][] }) {
+function Savings({ buckets, since }: { buckets: Schemas["Bucket"][]; since: number }) {
   return (
     <TrendChart
       title="Time saved against refresh cost"
       points={buckets}
+      since={since}
       time={(bucket) => bucket.start}
       shape="bars"
       format={duration}

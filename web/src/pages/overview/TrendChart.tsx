@@ -8,6 +8,8 @@ interface Props<T> {
   title: string;
   points: T[];
   time: (point: T) => string;
+  /** Points before this time are left out. */
+  since: number;
   series: { label: string; color: string; value: (point: T) => number | undefined }[];
   format: (value: number) => string;
   shape: "stacks" | "bars" | "lines";
@@ -19,12 +21,16 @@ const height = 170;
 const day = 86_400_000;
 
 /** A panel with some figures over time. */
-export function TrendChart<T>({ title, points, time, series, format, shape, empty }: Props<T>) {
+export function TrendChart<T>({ title, points: all, since, time, series, format, shape, empty }: Props<T>) {
+  const points = all.filter((point) => Date.parse(time(point)) >= since);
   const times = points.map((point) => Date.parse(time(point)));
   const layout = Math.max(...times) - Math.min(...times) > 1.5 * day ? "MMM D, HH:mm" : "HH:mm";
   const chart = {
     h: height,
-    data: points.map((point) => ({ time: dayjs(time(point)).format(layout), ...Object.fromEntries(series.map(({ label, value }) => [label, value(point)])) })),
+    data: points.map((point) => ({
+      time: dayjs(time(point)).format(layout),
+      ...Object.fromEntries(series.map(({ label, value }) => [label, value(point)])),
+    })),
     dataKey: "time",
     series: series.map(({ label, color }) => ({ name: label, color })),
     valueFormatter: format,
@@ -32,7 +38,7 @@ export function TrendChart<T>({ title, points, time, series, format, shape, empt
     gridColor: "var(--line)",
     strokeDasharray: 0,
     xAxisProps: { minTickGap: 48 },
-    yAxisProps: { width: 62, tickCount: 4, allowDecimals: shape !== "stacks" },
+    yAxisProps: { width: 62, tickCount: 4, interval: 0, padding: { top: 8 }, allowDecimals: shape !== "stacks" },
   } as const;
   const legend = (
     <Group gap="sm">
@@ -51,7 +57,7 @@ export function TrendChart<T>({ title, points, time, series, format, shape, empt
           <Note>{empty}</Note>
         </Center>
       ) : shape === "lines" ? (
-        <LineChart {...chart} curveType="linear" strokeWidth={1.5} connectNulls={false} dotProps={{ r: 1.5 }} />
+        <LineChart {...chart} curveType="linear" strokeWidth={1.5} connectNulls={false} dotProps={{ r: 2 }} />
       ) : (
         <BarChart {...chart} type={shape === "stacks" ? "stacked" : "default"} barChartProps={{ barGap: 0 }} />
       )}

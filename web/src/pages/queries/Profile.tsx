@@ -27,9 +27,17 @@ const verdicts = {
 
 export function Component() {
   const params = { path: { id: useParams().id ?? "" } };
-  const profile = api.useQuery("get", "/api/v1/queries/{id}", { params }, { refetchInterval: ({ state }) => (state.data && isActive(state.data) ? 1000 : false) });
-  const cancel = api.useMutation("post", "/api/v1/queries/{id}/cancel", { meta: { failure: "The statement was not stopped" } });
-  const askToStop = () => confirm("Stop this statement?", "Whoever sent it gets an error.", "Stop it", () => cancel.mutate({ params }));
+  const profile = api.useQuery(
+    "get",
+    "/api/v1/queries/{id}",
+    { params },
+    { refetchInterval: ({ state }) => (state.data && isActive(state.data) ? 1000 : false) },
+  );
+  const cancel = api.useMutation("post", "/api/v1/queries/{id}/cancel", {
+    meta: { failure: "The statement was not stopped" },
+  });
+  const askToStop = () =>
+    confirm("Stop this statement?", "Whoever sent it gets an error.", "Stop it", () => cancel.mutate({ params }));
   const query = profile.data;
   return (
     <Page
@@ -45,7 +53,12 @@ export function Component() {
             </Button>
           )}
           {query && !query.clipped && (
-            <Button component={Link} to={paths.workbench(query.sql)} variant="default" leftSection={<SquareTerminal size={14} />}>
+            <Button
+              component={Link}
+              to={paths.workbench(query.sql)}
+              variant="default"
+              leftSection={<SquareTerminal size={14} />}
+            >
               Open in SQL
             </Button>
           )}
@@ -72,13 +85,17 @@ function Details({ query }: { query: Profiled }) {
         <Figure label="Running and sending" value={duration(Math.max(elapsed_ms - queued_ms - planning_ms, 0))} />
         <Figure label="Rows" value={count(query.rows)} />
       </Figures>
+      {profile?.engine_reason && <Note>{`Engine: ${profile.engine_reason}`}</Note>}
       {answered && <Verdicts query={query} />}
       <SimpleGrid cols={{ base: 1, md: profile?.rewritten_sql ? 2 : 1 }}>
         <Panel title="Original SQL" aside={query.clipped && "Only its start was kept"}>
           <SqlBlock sql={query.sql} />
         </Panel>
         {profile?.rewritten_sql && (
-          <Panel title="Rewritten SQL" aside={profile.topped_up.length > 0 && `Newer commits were added to ${profile.topped_up.join(", ")}`}>
+          <Panel
+            title="Rewritten SQL"
+            aside={profile.topped_up.length > 0 && `Newer commits were added to ${profile.topped_up.join(", ")}`}
+          >
             <SqlBlock sql={profile.rewritten_sql} />
           </Panel>
         )}
@@ -121,7 +138,13 @@ function Offer({ sql }: { sql: string }) {
         What would have served it
       </Title>
       <Loaded query={advice}>
-        {(data) => (data.recommendations.length + data.near_misses.length > 0 ? <Proposals advice={data} /> : <Note>{sentence(data.message)}</Note>)}
+        {(data) =>
+          data.recommendations.length + data.near_misses.length > 0 ? (
+            <Proposals advice={data} />
+          ) : (
+            <Note>{sentence(data.message)}</Note>
+          )
+        }
       </Loaded>
     </>
   );

@@ -45,7 +45,13 @@ export function Component() {
   const [isLive, setLive] = useState(true);
   const isFiltered = useLocation().search !== "";
 
-  const query = { ...views.find(({ value }) => value === view)?.filter, search, reflection, min_ms: Number(minMs) || 0, limit };
+  const query = {
+    ...views.find(({ value }) => value === view)?.filter,
+    search,
+    reflection,
+    min_ms: Number(minMs) || 0,
+    limit,
+  };
   const queries = api.useQuery(
     "get",
     "/api/v1/queries",
@@ -56,7 +62,15 @@ export function Component() {
   const empty = isFiltered ? (
     <Empty icon={SearchX} title="No statement matches these filters" />
   ) : (
-    <Empty icon={History} title="No queries yet" action={<Button component={Link} to="/sql">Write a query</Button>}>
+    <Empty
+      icon={History}
+      title="No queries yet"
+      action={
+        <Button component={Link} to="/sql">
+          Write a query
+        </Button>
+      }
+    >
       Statements from the console, REST and Flight SQL appear here as they run.
     </Empty>
   );
@@ -67,19 +81,37 @@ export function Component() {
     >
       <Group gap="xs">
         <SearchBox w={280} placeholder="Find text in the SQL" defaultValue={typed} onSearch={setSearch} />
-        <NativeSelect size="xs" aria-label="Show" data={views.map(({ value, label }) => ({ value, label }))} value={view} onChange={(event) => setView(event.currentTarget.value)} />
-        <NativeSelect size="xs" aria-label="Duration" data={durations} value={minMs} onChange={(event) => setMinMs(event.currentTarget.value)} />
+        <NativeSelect
+          size="xs"
+          aria-label="Show"
+          data={views.map(({ value, label }) => ({ value, label }))}
+          value={view}
+          onChange={(event) => setView(event.currentTarget.value)}
+        />
+        <NativeSelect
+          size="xs"
+          aria-label="Duration"
+          data={durations}
+          value={minMs}
+          onChange={(event) => setMinMs(event.currentTarget.value)}
+        />
         {reflection && (
-          <Pill withRemoveButton onRemove={() => setReflection(null)} removeButtonProps={{ "aria-label": "Show any reflection", "aria-hidden": false, tabIndex: 0 }}>
+          <Pill
+            withRemoveButton
+            onRemove={() => setReflection(null)}
+            removeButtonProps={{ "aria-label": "Show any reflection", "aria-hidden": false, tabIndex: 0 }}
+          >
             Served by {reflection}
           </Pill>
         )}
         <Switch ml="auto" size="xs" label="Live" checked={isLive} onChange={() => setLive(!isLive)} />
       </Group>
       <Paper withBorder radius="md">
-        <Loaded query={queries}>{(rows) => <QueryTable queries={rows} empty={empty} pageSize={25} />}</Loaded>
+        <Loaded query={queries}>{(rows) => <QueryTable queries={rows} empty={empty} />}</Loaded>
       </Paper>
-      {queries.data?.length === limit && <Note>These are the latest {count(limit)}. Filter to find older ones, or query sys.queries.</Note>}
+      {queries.data?.length === limit && (
+        <Note>These are the latest {count(limit)}. Filter to find older ones, or query sys.queries.</Note>
+      )}
     </Page>
   );
 }

@@ -1,9 +1,9 @@
-import { Anchor, Badge, Loader } from "@mantine/core";
+import { Anchor, Badge, Group, Loader } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 
 import type { Schemas } from "../../api/client";
-import { AccelerationBadge } from "../../components/AccelerationBadge";
+import { AccelerationBadge, EngineBadge } from "../../components/AccelerationBadge";
 import { DataTable } from "../../components/DataTable";
 import { When } from "../../components/When";
 import { count, duration, sentence } from "../../lib/format";
@@ -25,17 +25,22 @@ export function QueryOutcome({ query }: { query: Query }) {
     );
   }
   if (query.kind === "command") return <Badge color="gray">Command</Badge>;
-  return query.base_only ? <Badge color="gray">Reflections off</Badge> : <AccelerationBadge {...query} />;
+  return (
+    <Group gap={4} wrap="nowrap">
+      {query.base_only ? <Badge color="gray">Reflections off</Badge> : <AccelerationBadge {...query} />}
+      <EngineBadge engine={query.engine} />
+    </Group>
+  );
 }
 
-export function QueryTable({ queries, empty, pageSize }: { queries: Query[]; empty: ReactNode; pageSize?: number }) {
+export function QueryTable({ queries, empty }: { queries: Query[]; empty: ReactNode }) {
   return (
     <DataTable
       label="Queries"
       rows={queries}
       rowKey={(query) => query.id}
       empty={empty}
-      pageSize={pageSize}
+      pageSize={20}
       columns={[
         { title: "Started", cell: (q) => <When time={q.started} /> },
         {

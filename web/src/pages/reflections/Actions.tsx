@@ -24,7 +24,10 @@ export function Actions({ reflection, prominent = false, onDropped }: Props) {
   const refresh = useMutation({
     mutationFn: (full: boolean) => body(http.POST("/api/v1/reflections/{name}/refresh", { params, body: { full } })),
     onSuccess: ({ mode, reason, elapsed_ms }) =>
-      announce(mode === "none" ? `${name} needed no refresh` : `${name}: ${mode} refresh in ${duration(elapsed_ms)}`, reason),
+      announce(
+        mode === "none" ? `${name} needed no refresh` : `${name}: ${mode} refresh in ${duration(elapsed_ms)}`,
+        reason,
+      ),
     meta: { failure: `${name} was not refreshed` },
   });
   const toggle = useMutation({
@@ -41,14 +44,39 @@ export function Actions({ reflection, prominent = false, onDropped }: Props) {
   });
 
   const askToRebuild = () =>
-    confirm(`Rebuild ${name}?`, `This reads all ${bytes(reflection.source_bytes)} of its tables again. It serves queries meanwhile.`, "Rebuild", () => refresh.mutate(true));
+    confirm(
+      `Rebuild ${name}?`,
+      `This reads all ${bytes(reflection.source_bytes)} of its tables again. It serves queries meanwhile.`,
+      "Rebuild",
+      () => refresh.mutate(true),
+    );
   const askToDisable = () =>
-    confirm(`Disable ${name}?`, "Queries stop using it, and it is no longer refreshed. Its storage is kept.", "Disable", () => toggle.mutate());
+    confirm(
+      `Disable ${name}?`,
+      "Queries stop using it, and it is no longer refreshed. Its storage is kept.",
+      "Disable",
+      () => toggle.mutate(),
+    );
   const askToDrop = () =>
-    confirm(`Drop ${name}?`, `Its definition and its ${bytes(reflection.bytes)} of storage are deleted. The tables that it reads are not touched.`, "Drop", () => drop.mutate());
+    confirm(
+      `Drop ${name}?`,
+      `Its definition and its ${bytes(reflection.bytes)} of storage are deleted. The tables that it reads are not touched.`,
+      "Drop",
+      () => drop.mutate(),
+    );
 
-  const refreshing = { leftSection: <RefreshCw size={14} />, disabled: !enabled, onClick: () => refresh.mutate(false), children: "Refresh" };
-  const editing = { leftSection: <Pencil size={14} />, component: Link, to: paths.editReflection(name), children: "Edit" };
+  const refreshing = {
+    leftSection: <RefreshCw size={14} />,
+    disabled: !enabled,
+    onClick: () => refresh.mutate(false),
+    children: "Refresh",
+  };
+  const editing = {
+    leftSection: <Pencil size={14} />,
+    component: Link,
+    to: paths.editReflection(name),
+    children: "Edit",
+  };
   return (
     <>
       {prominent && (
@@ -69,7 +97,10 @@ export function Actions({ reflection, prominent = false, onDropped }: Props) {
           <Menu.Item leftSection={<Hammer size={14} />} disabled={!enabled} onClick={askToRebuild}>
             Rebuild
           </Menu.Item>
-          <Menu.Item leftSection={enabled ? <Pause size={14} /> : <Play size={14} />} onClick={enabled ? askToDisable : () => toggle.mutate()}>
+          <Menu.Item
+            leftSection={enabled ? <Pause size={14} /> : <Play size={14} />}
+            onClick={enabled ? askToDisable : () => toggle.mutate()}
+          >
             {enabled ? "Disable" : "Enable"}
           </Menu.Item>
           <Menu.Divider />

@@ -26,12 +26,23 @@ const size = (of: { rows: number; bytes: number }) => `${compact(of.rows)} rows 
 /** The tables that a reflection reads, and what reads it. */
 export function Lineage({ reflection, served }: { reflection: Reflection; served: number | undefined }) {
   const { name, options } = reflection;
-  const inputs = reflection.sources.map(
-    (source): Node => ({ icon: Table2, name: source.name, note: size(source), to: paths.dataset(source.sql_name), pending: !source.fresh }),
-  );
+  const inputs = reflection.sources.map((source): Node => ({
+    icon: Table2,
+    name: source.name,
+    note: size(source),
+    to: paths.dataset(source.sql_name),
+    pending: !source.fresh,
+  }));
   const outputs: Node[] = [
-    { icon: Zap, name: "Queries", note: served === undefined ? "Those that it served" : `${count(served)} in ${benefitWindow.label}`, to: paths.queriesServedBy(name) },
-    ...(options.publish ? [{ icon: Table2, name: options.publish, note: "Published table", to: paths.dataset(options.publish) }] : []),
+    {
+      icon: Zap,
+      name: "Queries",
+      note: served === undefined ? "Those that it served" : `${count(served)} in ${benefitWindow.label}`,
+      to: paths.queriesServedBy(name),
+    },
+    ...(options.publish
+      ? [{ icon: Table2, name: options.publish, note: "Published table", to: paths.dataset(options.publish) }]
+      : []),
   ];
   const height = slot * Math.max(inputs.length, outputs.length);
   return (

@@ -23,7 +23,12 @@ export function Component() {
   const { name = "" } = useParams();
   const { isAdmin } = useSession();
   const navigate = useNavigate();
-  const query = api.useQuery("get", "/api/v1/reflections/{name}", { params: { path: { name } } }, { refetchInterval: 1000 });
+  const query = api.useQuery(
+    "get",
+    "/api/v1/reflections/{name}",
+    { params: { path: { name } } },
+    { refetchInterval: 1000 },
+  );
   const reflection = query.data;
   return (
     <Page
@@ -37,7 +42,12 @@ export function Component() {
           </>
         )
       }
-      actions={isAdmin && reflection && <Actions key={name} reflection={reflection} prominent onDropped={() => navigate("/reflections")} />}
+      actions={
+        isAdmin &&
+        reflection && (
+          <Actions key={name} reflection={reflection} prominent onDropped={() => navigate("/reflections")} />
+        )
+      }
     >
       <Loaded query={query}>{(data) => <Details key={data.name} reflection={data} />}</Loaded>
     </Page>
@@ -46,7 +56,9 @@ export function Component() {
 
 function Details({ reflection: r }: { reflection: Reflection }) {
   const account = useLedger(benefitWindow.value, r.name).data?.reflections.find(({ name }) => name === r.name);
-  const attempts = r.failure ? `\n${plural(r.failure.attempts, "attempt has", "attempts have")} failed since ${timestamp(r.failure.since)}.` : "";
+  const attempts = r.failure
+    ? `\n${plural(r.failure.attempts, "attempt has", "attempts have")} failed since ${timestamp(r.failure.since)}.`
+    : "";
   return (
     <>
       {r.cause && <Failure title={statuses[r.status].meaning} message={r.cause + attempts} />}
@@ -57,7 +69,11 @@ function Details({ reflection: r }: { reflection: Reflection }) {
       ))}
       <Figures>
         <Figure label="Freshness" value={freshness(r)} note={<Schedule reflection={r} />} />
-        <Figure label="Size" value={bytes(r.bytes)} note={r.source_bytes > 0 && `${percent(r.bytes, r.source_bytes)} of its sources’ ${bytes(r.source_bytes)}`} />
+        <Figure
+          label="Size"
+          value={bytes(r.bytes)}
+          note={r.source_bytes > 0 && `${percent(r.bytes, r.source_bytes)} of its sources’ ${bytes(r.source_bytes)}`}
+        />
         <Figure label="Rows" value={count(r.rows)} note={`From ${count(r.source_rows)}`} />
         {account && (
           <Figure
@@ -90,7 +106,9 @@ function Details({ reflection: r }: { reflection: Reflection }) {
 
 function Job({ name, job }: { name: string; job: NonNullable<Reflection["job"]> }) {
   const { isAdmin } = useSession();
-  const cancel = api.useMutation("post", "/api/v1/reflections/{name}/cancel", { meta: { failure: "The refresh was not cancelled" } });
+  const cancel = api.useMutation("post", "/api/v1/reflections/{name}/cancel", {
+    meta: { failure: "The refresh was not cancelled" },
+  });
   return (
     <Paper withBorder radius="md" px="md" py="sm">
       <Group>
@@ -100,7 +118,11 @@ function Job({ name, job }: { name: string; job: NonNullable<Reflection["job"]> 
           {Math.floor(job.progress * 100)}%, started <When time={job.started} />
         </Note>
         {isAdmin && (
-          <Button variant="default" loading={cancel.isPending} onClick={() => cancel.mutate({ params: { path: { name } } })}>
+          <Button
+            variant="default"
+            loading={cancel.isPending}
+            onClick={() => cancel.mutate({ params: { path: { name } } })}
+          >
             Cancel refresh
           </Button>
         )}
@@ -115,11 +137,18 @@ function Sources({ reflection }: { reflection: Reflection }) {
       label="Snapshots of the sources"
       rows={reflection.sources}
       rowKey={(source) => source.sql_name}
-      empty={<Text c="dimmed" p="md">Its tables cannot be read.</Text>}
+      empty={
+        <Text c="dimmed" p="md">
+          Its tables cannot be read.
+        </Text>
+      }
       columns={[
         { title: "Table", fill: true, cell: (s) => <DatasetLink name={s.sql_name} /> },
         { title: "Reflected", cell: (s) => <Mono>{s.reflected_snapshot ?? "none"}</Mono> },
-        { title: "Current", cell: (s) => (s.fresh ? <Badge color="teal">The same</Badge> : <Mono>{s.current_snapshot ?? "none"}</Mono>) },
+        {
+          title: "Current",
+          cell: (s) => (s.fresh ? <Badge color="teal">The same</Badge> : <Mono>{s.current_snapshot ?? "none"}</Mono>),
+        },
         { title: "Committed", numeric: true, cell: (s) => s.changed && <When time={s.changed} /> },
       ]}
     />
@@ -127,7 +156,12 @@ function Sources({ reflection }: { reflection: Reflection }) {
 }
 
 function Definition({ reflection }: { reflection: Reflection }) {
-  const facts = { refresh: "on change", ...reflection.options, storage: reflection.storage, created: timestamp(reflection.created) };
+  const facts = {
+    refresh: "on change",
+    ...reflection.options,
+    storage: reflection.storage,
+    created: timestamp(reflection.created),
+  };
   const open = (
     <Anchor component={Link} to={paths.workbench(reflection.sql)}>
       Open in SQL

@@ -58,7 +58,9 @@ export function ReflectionTable({ filter }: { filter: (reflection: Reflection) =
           <ReflectionLink name={r.name} />
           <Flags flags={accounts.get(r.name)?.flags ?? []} />
         </Group>
-        <Note>{sentence(r.cause ?? `${r.kind ?? "reflection"} of ${r.sources.map((source) => source.name).join(", ")}`)}</Note>
+        <Note>
+          {sentence(r.cause ?? `${r.kind ?? "reflection"} of ${r.sources.map((source) => source.name).join(", ")}`)}
+        </Note>
       </>
     ),
   };
@@ -92,7 +94,8 @@ export function ReflectionTable({ filter }: { filter: (reflection: Reflection) =
           columns={[name, ...columns, ...(isAdmin ? forAdmins : [])]}
           empty={
             <Empty icon={Layers} title={all.length === 0 ? "No reflections yet" : "No reflections match"}>
-              {all.length === 0 && "A reflection is a precomputed result that Iceblink keeps current, and uses for queries that never name it."}
+              {all.length === 0 &&
+                "A reflection is a precomputed result that Iceblink keeps current, and uses for queries that never name it."}
             </Empty>
           }
         />

@@ -10,13 +10,17 @@ import { useSearchParam } from "../../lib/useSearchParam";
 import { ReflectionTable } from "./ReflectionTable";
 import { statuses, type Reflection } from "./status";
 
-const choices = [{ value: "", label: "Any status" }, ...Object.keys(statuses).map((value) => ({ value, label: sentence(value) }))];
+const choices = [
+  { value: "", label: "Any status" },
+  ...Object.keys(statuses).map((value) => ({ value, label: sentence(value) })),
+];
 
 export function Component() {
   const { isAdmin } = useSession();
   const [search, setSearch] = useSearchParam("search");
   const [status, setStatus] = useSearchParam("status");
-  const wanted = (r: Reflection) => (status === "" || r.status === status) && [r, ...r.sources].some(({ name }) => matches(name, search));
+  const wanted = (r: Reflection) =>
+    (status === "" || r.status === status) && [r, ...r.sources].some(({ name }) => matches(name, search));
   return (
     <Page
       title="Reflections"
@@ -24,7 +28,13 @@ export function Component() {
       actions={
         <>
           <SearchBox w={220} placeholder="Find by name or table" defaultValue={search} onSearch={setSearch} />
-          <NativeSelect size="xs" aria-label="Status" data={choices} value={status} onChange={(event) => setStatus(event.currentTarget.value)} />
+          <NativeSelect
+            size="xs"
+            aria-label="Status"
+            data={choices}
+            value={status}
+            onChange={(event) => setStatus(event.currentTarget.value)}
+          />
           {isAdmin && (
             <Button component={Link} to="/design" leftSection={<Plus size={14} />}>
               New reflection

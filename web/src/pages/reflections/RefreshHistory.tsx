@@ -24,8 +24,15 @@ export function RefreshHistory({ name }: { name: string }) {
             empty={<Empty icon={RefreshCw} title="No refresh has finished yet" />}
             columns={[
               { title: "Started", cell: (r) => <When time={r.started} /> },
-              { title: "Mode", cell: (r) => (r.error ? <Badge color="red">failed</Badge> : <ModeBadge mode={r.mode} />) },
-              { title: "Why", fill: true, cell: (r) => <Text c={r.error ? "red" : undefined}>{sentence(r.error ?? r.reason)}</Text> },
+              {
+                title: "Mode",
+                cell: (r) => (r.error ? <Badge color="red">failed</Badge> : <ModeBadge mode={r.mode} />),
+              },
+              {
+                title: "Why",
+                fill: true,
+                cell: (r) => <Text c={r.error ? "red" : undefined}>{sentence(r.error ?? r.reason)}</Text>,
+              },
               { title: "Source rows", numeric: true, cell: (r) => count(r.source_rows) },
               { title: "Rows written", numeric: true, cell: (r) => count(r.rows_written) },
               { title: "Written", numeric: true, cell: (r) => bytes(r.bytes_written) },

@@ -42,6 +42,17 @@ export function freshness({ status, lag_seconds, refreshed }: Reflection): strin
 export function Schedule({ reflection: { job, waiting, next_refresh, refreshed } }: { reflection: Reflection }) {
   if (job) return `${sentence(job.stage)}, ${Math.floor(job.progress * 100)}%`;
   if (waiting) return `Waiting for ${waiting}`;
-  if (next_refresh) return <>Next refresh <When time={next_refresh} /></>;
-  return refreshed && <>Refreshed <When time={refreshed} /></>;
+  if (next_refresh)
+    return (
+      <>
+        Next refresh <When time={next_refresh} />
+      </>
+    );
+  return (
+    refreshed && (
+      <>
+        Refreshed <When time={refreshed} />
+      </>
+    )
+  );
 }

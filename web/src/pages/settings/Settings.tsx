@@ -35,8 +35,20 @@ function Catalogs({ catalogs }: { catalogs: Schemas["CatalogHealth"][] }) {
         rows={catalogs}
         rowKey={(catalog) => catalog.name}
         columns={[
-          { title: "Name", cell: (c) => <Text fw={550} miw={140}>{c.name}</Text> },
-          { title: "Health", fill: true, cell: (c) => (c.healthy ? <Badge color="teal">Healthy</Badge> : <Text c="red">{sentence(c.error ?? "down")}</Text>) },
+          {
+            title: "Name",
+            cell: (c) => (
+              <Text fw={550} miw={140}>
+                {c.name}
+              </Text>
+            ),
+          },
+          {
+            title: "Health",
+            fill: true,
+            cell: (c) =>
+              c.healthy ? <Badge color="teal">Healthy</Badge> : <Text c="red">{sentence(c.error ?? "down")}</Text>,
+          },
           { title: "Type", cell: (c) => c.type },
           { title: "Tables", cell: (c) => (c.writable ? "Writable" : "Read-only") },
           { title: "Answers in", numeric: true, cell: (c) => duration(c.latency_ms) },

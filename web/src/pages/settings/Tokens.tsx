@@ -16,7 +16,9 @@ export function Tokens() {
   const revoke = api.useMutation("delete", "/api/v1/tokens/{name}", { meta: { failure: "The token was not revoked" } });
   const [isCreating, dialog] = useDisclosure();
   const askToRevoke = (name: string) =>
-    confirm(`Revoke ${name}?`, "It stops working at once, and its running statements are cancelled.", "Revoke", () => revoke.mutate({ params: { path: { name } } }));
+    confirm(`Revoke ${name}?`, "It stops working at once, and its running statements are cancelled.", "Revoke", () =>
+      revoke.mutate({ params: { path: { name } } }),
+    );
   const create = (
     <Button leftSection={<Plus size={14} />} onClick={dialog.open}>
       New token
@@ -37,7 +39,14 @@ export function Tokens() {
               </Empty>
             }
             columns={[
-              { title: "Name", cell: (t) => <Text fw={550} miw={140}>{t.name}</Text> },
+              {
+                title: "Name",
+                cell: (t) => (
+                  <Text fw={550} miw={140}>
+                    {t.name}
+                  </Text>
+                ),
+              },
               { title: "Role", cell: (t) => <Badge color={t.role === "admin" ? "orange" : "gray"}>{t.role}</Badge> },
               { title: "May read", fill: true, cell: (t) => t.namespaces.join(", ") || "Everything" },
               { title: "Created", cell: (t) => <When time={t.created} /> },
@@ -46,7 +55,13 @@ export function Tokens() {
                 title: "Actions",
                 numeric: true,
                 cell: (t) => (
-                  <Button variant="subtle" color="red" size="compact-xs" aria-label={`Revoke ${t.name}`} onClick={() => askToRevoke(t.name)}>
+                  <Button
+                    variant="subtle"
+                    color="red"
+                    size="compact-xs"
+                    aria-label={`Revoke ${t.name}`}
+                    onClick={() => askToRevoke(t.name)}
+                  >
                     Revoke
                   </Button>
                 ),
@@ -67,7 +82,10 @@ const roles = [
   { value: "admin", label: "Admin: does everything" },
 ];
 
-const lifetimes = [{ value: "", label: "Never" }, ...[7, 30, 90, 365].map((days) => ({ value: `${days}d`, label: `In ${days} days` }))];
+const lifetimes = [
+  { value: "", label: "Never" },
+  ...[7, 30, 90, 365].map((days) => ({ value: `${days}d`, label: `In ${days} days` })),
+];
 
 function NewToken({ onDone }: { onDone: () => void }) {
   const [grant, setGrant] = useState<Schemas["NewToken"]>({ name: "", role: "reader" });
@@ -90,12 +108,21 @@ function NewToken({ onDone }: { onDone: () => void }) {
       }}
     >
       <Stack gap="sm">
-        <TextInput label="Name" required data-autofocus placeholder="grafana" value={grant.name} onChange={(event) => setGrant({ ...grant, name: event.currentTarget.value })} />
+        <TextInput
+          label="Name"
+          required
+          data-autofocus
+          placeholder="grafana"
+          value={grant.name}
+          onChange={(event) => setGrant({ ...grant, name: event.currentTarget.value })}
+        />
         <NativeSelect
           label="Role"
           data={roles}
           value={grant.role}
-          onChange={(event) => setGrant({ ...grant, role: event.currentTarget.value === "admin" ? "admin" : "reader", namespaces: [] })}
+          onChange={(event) =>
+            setGrant({ ...grant, role: event.currentTarget.value === "admin" ? "admin" : "reader", namespaces: [] })
+          }
         />
         {grant.role === "reader" && (
           <MultiSelect
@@ -108,7 +135,12 @@ function NewToken({ onDone }: { onDone: () => void }) {
             onChange={(chosen) => setGrant({ ...grant, namespaces: chosen })}
           />
         )}
-        <NativeSelect label="Expires" data={lifetimes} value={grant.expires_in ?? ""} onChange={(event) => setGrant({ ...grant, expires_in: event.currentTarget.value })} />
+        <NativeSelect
+          label="Expires"
+          data={lifetimes}
+          value={grant.expires_in ?? ""}
+          onChange={(event) => setGrant({ ...grant, expires_in: event.currentTarget.value })}
+        />
         {create.error && <Failure message={create.error.message} />}
         <Group justify="flex-end" mt="xs">
           <Button type="submit" loading={create.isPending}>

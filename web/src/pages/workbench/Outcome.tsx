@@ -24,7 +24,8 @@ export function Outcome({ run, shortcut }: { run: Run | undefined; shortcut: str
       return (
         <Center h="100%">
           <Empty icon={SquareTerminal} title="Results appear here">
-            {shortcut} runs the selection, or the statement at the cursor. Choose a table in the catalog to see its columns.
+            {shortcut} runs the selection, or the statement at the cursor. Choose a table in the catalog to see its
+            columns.
           </Empty>
         </Center>
       );
@@ -63,7 +64,10 @@ interface RowsProps {
 
 function Rows({ statement, result, view, onView }: RowsProps) {
   const [races, setRaces] = useState(0);
-  const download = useMutation({ mutationFn: () => downloadCsv(statement.sql), meta: { failure: "The download failed", readOnly: true } });
+  const download = useMutation({
+    mutationFn: () => downloadCsv(statement.sql),
+    meta: { failure: "The download failed", readOnly: true },
+  });
   const quiet = { variant: "subtle", color: "gray" };
   return (
     <div className={classes.column}>
@@ -81,10 +85,21 @@ function Rows({ statement, result, view, onView }: RowsProps) {
         {/* Both of these run the statement again. */}
         {isQuery(statement) && (
           <>
-            <Button {...quiet} leftSection={<Flag size={14} />} title="Time it with and without reflections" onClick={() => setRaces(races + 1)}>
+            <Button
+              {...quiet}
+              leftSection={<Flag size={14} />}
+              title="Time it with and without reflections"
+              onClick={() => setRaces(races + 1)}
+            >
               Race
             </Button>
-            <Button {...quiet} leftSection={<Download size={14} />} title="Download every row" loading={download.isPending} onClick={() => download.mutate()}>
+            <Button
+              {...quiet}
+              leftSection={<Download size={14} />}
+              title="Download every row"
+              loading={download.isPending}
+              onClick={() => download.mutate()}
+            >
               CSV
             </Button>
           </>
@@ -93,7 +108,11 @@ function Rows({ statement, result, view, onView }: RowsProps) {
           Profile
         </Button>
       </Group>
-      {result.notice && <Text className={classes.bar} py="sm" c="dimmed">{sentence(result.notice)}</Text>}
+      {result.notice && (
+        <Text className={classes.bar} py="sm" c="dimmed">
+          {sentence(result.notice)}
+        </Text>
+      )}
       {races > 0 && <Race key={races} sql={statement.sql} onClose={() => setRaces(0)} />}
       <div className={classes.fill}>
         {view === "Table" ? (

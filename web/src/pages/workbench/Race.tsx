@@ -34,13 +34,19 @@ function headline(fast: Result, base: Result): string {
 function agreement(fast: Result, base: Result): string {
   if (fast.truncated || base.truncated) return "Too many rows to compare";
   const types = base.columns.map((column) => column.type);
-  return sameRows(fast.rows, base.rows, types) ? "Same rows" : "The rows differ: a table changed meanwhile, or the query has more than one right answer";
+  return sameRows(fast.rows, base.rows, types)
+    ? "Same rows"
+    : "The rows differ: a table changed meanwhile, or the query has more than one right answer";
 }
 
 /** Times a query with reflections and then without. Closing it cancels the runs. */
 export function Race({ sql, onClose }: { sql: string; onClose: () => void }) {
   const id = useId();
-  const fast = useQuery({ ...costly, queryKey: ["race", id, "with", sql], queryFn: ({ signal }) => bestRun(sql, true, signal) });
+  const fast = useQuery({
+    ...costly,
+    queryKey: ["race", id, "with", sql],
+    queryFn: ({ signal }) => bestRun(sql, true, signal),
+  });
   const base = useQuery({
     ...costly,
     queryKey: ["race", id, "without", sql],
@@ -68,7 +74,16 @@ export function Race({ sql, onClose }: { sql: string; onClose: () => void }) {
   );
 
   return (
-    <Group component="section" aria-label="Race" className={classes.bar} py="sm" px="md" gap="xl" wrap="nowrap" bg="var(--canvas)">
+    <Group
+      component="section"
+      aria-label="Race"
+      className={classes.bar}
+      py="sm"
+      px="md"
+      gap="xl"
+      wrap="nowrap"
+      bg="var(--canvas)"
+    >
       {error ? (
         <Box flex={1}>
           <Failure message={error.message} />
@@ -79,7 +94,9 @@ export function Race({ sql, onClose }: { sql: string; onClose: () => void }) {
             <Text fz={22} fw={650} lh={1.25} lts={-0.4}>
               {fast.data && base.data ? headline(fast.data, base.data) : "Racing…"}
             </Text>
-            <Note>{fast.data && base.data ? agreement(fast.data, base.data) : `The best of up to ${laps} runs each`}</Note>
+            <Note>
+              {fast.data && base.data ? agreement(fast.data, base.data) : `The best of up to ${laps} runs each`}
+            </Note>
           </Box>
           <Stack flex={1} gap={4}>
             {lane("With reflections", "teal.6", fast.data)}

@@ -42,7 +42,13 @@ export function Sheet({ draft, editor, onEdit }: Props) {
     };
     const destructive = statements.filter(isDestructive).map((statement) => statement.sql);
     if (destructive.length === 0) void go(statements);
-    else confirm("Run this? It removes or replaces something.", <SqlBlock asWritten sql={destructive.join(";\n")} />, "Run it", () => void go(statements));
+    else
+      confirm(
+        "Run this? It removes or replaces something.",
+        <SqlBlock asWritten sql={destructive.join(";\n")} />,
+        "Run it",
+        () => void go(statements),
+      );
   }
   useHotkeys([["mod+Enter", runAtCursor]], [], true);
 
@@ -50,32 +56,74 @@ export function Sheet({ draft, editor, onEdit }: Props) {
     <>
       <Group gap={6} className={classes.bar}>
         {isRunning ? (
-          <Button w={88} color="red" leftSection={<Square size={12} fill="currentColor" />} onClick={() => run.controller.abort()}>
+          <Button
+            w={88}
+            color="red"
+            leftSection={<Square size={12} fill="currentColor" />}
+            onClick={() => run.controller.abort()}
+          >
             Cancel
           </Button>
         ) : (
-          <Button w={88} leftSection={<Play size={12} fill="currentColor" />} onClick={runAtCursor} disabled={draft.sql.trim() === ""}>
+          <Button
+            w={88}
+            leftSection={<Play size={12} fill="currentColor" />}
+            onClick={runAtCursor}
+            disabled={draft.sql.trim() === ""}
+          >
             Run
           </Button>
         )}
         <Text size="xs" c="dimmed" ml={4} mr="auto" visibleFrom="md">
           {shortcut}
         </Text>
-        <Switch size="xs" mx="xs" label="Use reflections" checked={reflections} onChange={() => setReflections(!reflections)} />
-        <Button variant="subtle" color="gray" leftSection={<AlignLeft size={14} />} onClick={() => onEdit(pretty(draft.sql))}>
+        <Switch
+          size="xs"
+          mx="xs"
+          label="Use reflections"
+          checked={reflections}
+          onChange={() => setReflections(!reflections)}
+        />
+        <Button
+          variant="subtle"
+          color="gray"
+          leftSection={<AlignLeft size={14} />}
+          onClick={() => onEdit(pretty(draft.sql))}
+        >
           Format
         </Button>
         <CopyButton value={location.origin + paths.workbench(draft.sql)}>
           {({ copied, copy }) => (
-            <Button variant="subtle" color="gray" leftSection={copied ? <Check size={14} /> : <Link2 size={14} />} onClick={copy}>
+            <Button
+              variant="subtle"
+              color="gray"
+              leftSection={copied ? <Check size={14} /> : <Link2 size={14} />}
+              onClick={copy}
+            >
               Copy link
             </Button>
           )}
         </CopyButton>
       </Group>
-      <Splitter orientation="vertical" flex={1} mih={0} lineSize={1} withHandle={false} handleColor="var(--line)" getHandleProps={() => ({ "aria-label": "Resize the editor" })}>
+      <Splitter
+        orientation="vertical"
+        flex={1}
+        mih={0}
+        lineSize={1}
+        withHandle={false}
+        handleColor="var(--line)"
+        getHandleProps={() => ({ "aria-label": "Resize the editor" })}
+      >
         <Splitter.Pane defaultSize={32} min={8}>
-          <SqlEditor ref={editor} value={draft.sql} onChange={onEdit} autoFocus height="100%" style={{ height: "100%" }} placeholder="SELECT …" />
+          <SqlEditor
+            ref={editor}
+            value={draft.sql}
+            onChange={onEdit}
+            autoFocus
+            height="100%"
+            style={{ height: "100%" }}
+            placeholder="SELECT …"
+          />
         </Splitter.Pane>
         <Splitter.Pane defaultSize={68} min={12}>
           <Outcome run={run} shortcut={shortcut} />

@@ -48,10 +48,16 @@ export function Component() {
       <Group component="nav" aria-label="Tabs" gap={0} wrap="nowrap" className={classes.tabs}>
         {drafts.all.map((draft) => (
           <div key={draft.id} className={classes.tab} data-active={draft === drafts.active || undefined}>
-            <UnstyledButton aria-current={draft === drafts.active} title={draft.sql.slice(0, 200)} onClick={() => drafts.select(draft.id)}>
+            <UnstyledButton
+              aria-current={draft === drafts.active}
+              title={draft.sql.slice(0, 200)}
+              onClick={() => drafts.select(draft.id)}
+            >
               Query {draft.id}
             </UnstyledButton>
-            {drafts.all.length > 1 && <CloseButton size="xs" aria-label={`Close Query ${draft.id}`} onClick={() => close(draft)} />}
+            {drafts.all.length > 1 && (
+              <CloseButton size="xs" aria-label={`Close Query ${draft.id}`} onClick={() => close(draft)} />
+            )}
           </div>
         ))}
         <Tooltip label="New tab">
@@ -60,7 +66,12 @@ export function Component() {
           </ActionIcon>
         </Tooltip>
       </Group>
-      <Sheet key={drafts.active.id} draft={drafts.active} editor={editor} onEdit={(sql) => drafts.edit(drafts.active.id, sql)} />
+      <Sheet
+        key={drafts.active.id}
+        draft={drafts.active}
+        editor={editor}
+        onEdit={(sql) => drafts.edit(drafts.active.id, sql)}
+      />
     </div>
   );
 
@@ -70,7 +81,13 @@ export function Component() {
       {isNarrow ? (
         sheets
       ) : (
-        <Splitter h="100%" lineSize={1} withHandle={false} handleColor="var(--line)" getHandleProps={() => ({ "aria-label": "Resize the catalog" })}>
+        <Splitter
+          h="100%"
+          lineSize={1}
+          withHandle={false}
+          handleColor="var(--line)"
+          getHandleProps={() => ({ "aria-label": "Resize the catalog" })}
+        >
           <Splitter.Pane defaultSize="264px" min="160px" max="520px">
             <CatalogTree onInsert={insert} />
           </Splitter.Pane>

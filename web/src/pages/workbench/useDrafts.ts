@@ -25,7 +25,8 @@ export function useDrafts() {
     all,
     active: all.find((draft) => draft.id === activeId) ?? all.at(-1) ?? blank,
     select: (id: number) => set((now) => ({ ...now, activeId: id })),
-    edit: (id: number, sql: string) => set((now) => ({ ...now, all: now.all.map((draft) => (draft.id === id ? { id, sql } : draft)) })),
+    edit: (id: number, sql: string) =>
+      set((now) => ({ ...now, all: now.all.map((draft) => (draft.id === id ? { id, sql } : draft)) })),
     close: (id: number) => set((now) => ({ ...now, all: now.all.filter((draft) => draft.id !== id) })),
     /** Shows the tab that has this text, making one if need be. */
     open: (sql: string) =>

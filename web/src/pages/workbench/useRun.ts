@@ -6,16 +6,19 @@ import { isQuery, type Statement } from "../../sql/script";
 
 /** The latest statement of a tab, and what became of it. */
 export type Run = { statement: Statement; controller: AbortController; started: number } & (
-  | { state: "running" | "cancelled" }
-  | { state: "succeeded"; result: Result }
-  | { state: "failed"; error: Error }
+  { state: "running" | "cancelled" } | { state: "succeeded"; result: Result } | { state: "failed"; error: Error }
 );
 
 const keyOf = (tab: number) => ["run", tab];
 
 /** A tab's run. It lives in the cache, so that it goes on while the user looks at another page. */
 export function useRun(tab: number) {
-  const { data: run } = useQuery<Run>({ queryKey: keyOf(tab), queryFn: skipToken, gcTime: Infinity, structuralSharing: false });
+  const { data: run } = useQuery<Run>({
+    queryKey: keyOf(tab),
+    queryFn: skipToken,
+    gcTime: Infinity,
+    structuralSharing: false,
+  });
 
   /** Runs statements in turn, up to the first that fails, and returns the last run. */
   async function start(statements: Statement[], reflections: boolean): Promise<Run | undefined> {
@@ -26,9 +29,15 @@ export function useRun(tab: number) {
       cache.setQueryData<Run>(keyOf(tab), { ...common, state: "running" });
       try {
         // Someone who is trying a query wants its real time, not the result cache's.
-        latest = { ...common, state: "succeeded", result: await runStatement(statement.sql, controller.signal, { reflections, cache: false }) };
+        latest = {
+          ...common,
+          state: "succeeded",
+          result: await runStatement(statement.sql, controller.signal, { reflections, cache: false }),
+        };
       } catch (error) {
-        latest = controller.signal.aborted ? { ...common, state: "cancelled" } : { ...common, state: "failed", error: error as Error };
+        latest = controller.signal.aborted
+          ? { ...common, state: "cancelled" }
+          : { ...common, state: "failed", error: error as Error };
       }
       // The tab may have been closed, or its user signed out.
       if (cache.getQueryData<Run>(keyOf(tab))?.controller !== controller) return undefined;
