@@ -23,6 +23,8 @@ const (
 type Config struct {
 	// DataDir holds the embedded catalog, its warehouse and the file cache.
 	DataDir string `koanf:"-"`
+	// Shared leaves the embedded catalog out, since the other servers could not see it.
+	Shared bool `koanf:"-"`
 	// Catalogs are served beside the embedded one. Names without a catalog are
 	// looked up in the first, or in the embedded one if there are none.
 	Catalogs []Connection `koanf:"catalogs"`

@@ -72,6 +72,24 @@ func (fs *FileSet) Address(ctx context.Context) (Address, error) {
 	return address, nil
 }
 
+// NameWasReused reports whether some schema of the table gives the name of a
+// top-level column, or of one of its members, to another field.
+func (t *Table) NameWasReused(c Column) bool {
+	for _, source := range t.schemas() {
+		if namesAnother(t.schema(source).columns, c) {
+			return true
+		}
+	}
+	return false
+}
+
+func namesAnother(among []Column, c Column) bool {
+	return slices.ContainsFunc(among, func(other Column) bool {
+		return strings.EqualFold(other.Name, c.Name) &&
+			(other.ID != c.ID || slices.ContainsFunc(c.Members, func(member Column) bool { return namesAnother(other.Members, member) }))
+	})
+}
+
 // Delegate has another engine create a staging table inside the transaction's
 // folder, and returns its rows. The table is then unregistered, because that
 // engine's DROP would delete the files. They are the transaction's from here
@@ -87,7 +105,8 @@ func (x *Txn) Delegate(ctx context.Context, create func(staging Name, location s
 	}
 	prefix := staging
 	staging.Table += fmt.Sprint(x.id[:8], "_", x.names.Add(1))
-	folder := fmt.Sprint(backend.DataFolder(x.shape.meta), "/", x.stamp(), "-", x.names.Add(1))
+	folder := x.newLocation(backend.DataFolder(x.shape.meta), "%s-%d")
+	x.written, x.folders = x.written[:len(x.written)-1], append(x.folders, folder)
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
 		err = errors.Join(err, lake.unregister(ctx, prefix), x.claim(ctx, folder, files))
@@ -130,33 +149,34 @@ func (x *Txn) claim(ctx context.Context, folder string, files *FileSet) error {
 			x.written = append(x.written, o.Location)
 		}
 	}
-	x.folders = append(x.folders, folder)
 	return err
 }
 
-// Adopt adds the files that Delegate returned as they are. It reports false,
-// and adds none, unless they have the table's field ids, types and partitions.
-func (x *Txn) Adopt(ctx context.Context, files *FileSet) (Written, bool, error) {
+// Adopt adds the files that Delegate returned as they are. Unless they have the
+// table's field ids, types and partitions, it adds none and says what differs.
+func (x *Txn) Adopt(ctx context.Context, files *FileSet) (_ Written, misfit string, _ error) {
 	staged := files.Table()
-	if files.HasDeletes() || !slices.EqualFunc(x.Columns(), staged.Current().schema.columns, storedAlike) || !partitionedAlike(x.shape, staged) {
-		return Written{}, false, nil
+	if theirs := staged.Current().schema; files.HasDeletes() || !slices.EqualFunc(x.Columns(), theirs.columns, storedAlike) {
+		return Written{}, "their field ids or types are not the table's", nil
+	} else if !partitionedAlike(x.shape, staged) {
+		return Written{}, "their partition spec is not the table's", nil
 	}
 	fit, err := gather(ctx, files.tasks, func(ctx context.Context, t task) (bool, error) { return x.holdsColumns(ctx, t.data) })
 	if err != nil || slices.Contains(fit, false) {
-		return Written{}, false, staged.fail(err)
+		return Written{}, "their footers lack the table's field ids", staged.fail(err)
 	}
 	list, err := staged.manifestList(ctx, staged.Current().meta)
 	if err != nil {
-		return Written{}, false, staged.fail(err)
+		return Written{}, "", staged.fail(err)
 	}
 	entries, err := gather(ctx, list.data, staged.entries)
 	if err != nil {
-		return Written{}, false, staged.fail(err)
+		return Written{}, "", staged.fail(err)
 	}
 	for _, entry := range slices.Concat(entries...) {
 		x.added = append(x.added, entry.DataFile())
 	}
-	return Written{files.Rows(), files.Bytes()}, true, nil
+	return Written{files.Rows(), files.Bytes()}, "", nil
 }
 
 func storedAlike(a, b Column) bool {

@@ -23,6 +23,7 @@ type Lake struct {
 	buckets     *blob.Buckets
 	caches      *caches
 	inUse       inUse
+	distant     bool
 
 	handles   sync.Map // By the key of a table's full name.
 	spellings sync.Map // The same handles, by the key of a name as a query wrote it.
@@ -70,7 +71,10 @@ func (l *Lake) connect(ctx context.Context, cfg Config) error {
 			return err
 		}
 	}
-	if l.catalog(Embedded) == nil {
+	if l.distant = len(l.catalogs) > 0; cfg.Shared && !l.distant {
+		return fault.Errorf(fault.InvalidInput, "servers that share their state must share a catalog too: list one under catalogs")
+	}
+	if l.catalog(Embedded) == nil && !cfg.Shared {
 		if err := l.addEmbedded(ctx, cfg.DataDir, relocations); err != nil {
 			return err
 		}
@@ -151,7 +155,7 @@ func (l *Lake) Catalogs() []string {
 }
 
 // Distant reports whether asking some catalog for a table may take a round trip.
-func (l *Lake) Distant() bool { return len(l.catalogs) > 1 }
+func (l *Lake) Distant() bool { return l.distant }
 
 func (l *Lake) catalog(name string) *source {
 	for _, c := range l.catalogs {

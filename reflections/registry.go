@@ -99,6 +99,10 @@ type Registry struct {
 	// mu orders writers, so that the database and the Set change in step.
 	mu      sync.Mutex
 	current atomic.Pointer[Set]
+	// noted is what the other servers had announced at the last reload. Missed
+	// has the error for each reflection whose new version could not be read.
+	noted  map[string]int64
+	missed sync.Map
 }
 
 // Open reads the definitions, and what their storage tables hold.
@@ -133,6 +137,7 @@ func Open(ctx context.Context, db *store.Store, lake *catalog.Lake) (*Registry, 
 	}
 	set.index()
 	registry.current.Store(set)
+	db.Follow(registry.reload, store.Views, store.Reflections, store.Versions)
 	return registry, nil
 }
 
@@ -171,7 +176,7 @@ func (g *Registry) change(edit func(next *Set) error) error {
 
 // Put adds a reflection. If replace is set, it returns the one that it replaced, if any.
 func (g *Registry) Put(ctx context.Context, r *Reflection, replace bool) (replaced *Reflection, err error) {
-	err = g.change(func(next *Set) error {
+	err = g.define(ctx, func(next *Set) error {
 		if replaced = next.reflections[Key(r.Name)]; replaced != nil && !replace {
 			return ErrExists(r.Name)
 		}
@@ -196,7 +201,7 @@ func (s *Set) successor(r *Reflection) (Reflection, error) {
 
 // Edit changes a reflection's definition, other than its query.
 func (g *Registry) Edit(ctx context.Context, r *Reflection, edit func(*Definition)) error {
-	return g.change(func(next *Set) error {
+	return g.define(ctx, func(next *Set) error {
 		edited, err := next.successor(r)
 		if err != nil {
 			return err
@@ -212,12 +217,16 @@ func (g *Registry) Edit(ctx context.Context, r *Reflection, edit func(*Definitio
 
 // Publish makes a committed version the one that queries read.
 func (g *Registry) Publish(r *Reflection, version *Version) error {
-	return g.change(func(next *Set) error {
+	err := g.change(func(next *Set) error {
 		published, err := next.successor(r)
 		published.Version, published.Damage = version, nil
 		next.reflections[Key(r.Name)] = &published
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return g.announce(context.Background(), r.ID, version)
 }
 
 // Condemn takes a reflection's version out of service until it is rebuilt,
@@ -235,7 +244,7 @@ func (g *Registry) Condemn(r *Reflection, cause error) {
 
 // Remove forgets a reflection. Its storage table is the caller's to drop.
 func (g *Registry) Remove(ctx context.Context, r *Reflection) error {
-	return g.change(func(next *Set) error {
+	return g.define(ctx, func(next *Set) error {
 		if _, err := next.successor(r); err != nil {
 			return err
 		}
@@ -246,7 +255,7 @@ func (g *Registry) Remove(ctx context.Context, r *Reflection) error {
 
 // PutView adds or replaces a view.
 func (g *Registry) PutView(ctx context.Context, view View) error {
-	return g.change(func(next *Set) error {
+	return g.define(ctx, func(next *Set) error {
 		next.views[Key(view.Name...)] = view
 		next.ViewEpoch++
 		return g.store.Put(ctx, store.Views, Key(view.Name...), view)
@@ -255,7 +264,7 @@ func (g *Registry) PutView(ctx context.Context, view View) error {
 
 // RemoveView forgets a view.
 func (g *Registry) RemoveView(ctx context.Context, view View) error {
-	return g.change(func(next *Set) error {
+	return g.define(ctx, func(next *Set) error {
 		delete(next.views, Key(view.Name...))
 		next.ViewEpoch++
 		return g.store.Delete(ctx, store.Views, Key(view.Name...))

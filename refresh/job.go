@@ -11,6 +11,7 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
 )
 
@@ -40,8 +41,8 @@ func (f *Refresher) newJob(session *planner.Session, tracker *tracker, r *reflec
 
 func (j *job) finish(err error) (Record, error) {
 	j.record.Millis = float64(time.Since(j.record.Started).Microseconds()) / 1000
-	if err != nil && errors.Is(context.Cause(j.ctx), ErrCancelled) {
-		err = ErrCancelled
+	if cause := context.Cause(j.ctx); err != nil && (errors.Is(cause, ErrCancelled) || errors.Is(cause, store.ErrLeaseLost)) {
+		err = cause
 	}
 	if err != nil {
 		j.record.Error = err.Error()

@@ -166,7 +166,13 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 	definition.ID = reflections.NewID()
 	tracked, tracker, end := f.track(ctx, definition)
 	defer end()
-	session := f.Session(tracked, 0)
+	// Until the definition is on record, other servers would take its storage for a stray.
+	held, release, err := f.Registry.Lease(tracked, reflections.Storing, definition.ID, true)
+	if err != nil {
+		return Record{}, err
+	}
+	defer release()
+	session := f.Session(held, 0)
 	defer session.Close()
 	if _, err := session.Set.Reflection(definition.Name); err == nil && !replace {
 		return Record{}, reflections.ErrExists(definition.Name)
@@ -187,7 +193,7 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 	if err == nil {
 		replaced, err = f.Registry.Put(context.WithoutCancel(ctx), r, replace)
 	}
-	if err != nil {
+	if release(); err != nil {
 		return record, errors.Join(err, f.discard(ctx, r))
 	}
 	if inSteps {
@@ -226,6 +232,11 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 		return Record{}, err
 	}
 	defer turn.give()
+	ctx, release, err := f.Registry.Lease(ctx, reflections.Storing, asked.ID, true)
+	if err != nil {
+		return Record{}, err
+	}
+	defer release()
 	ctx, tracker, end := f.track(ctx, asked.Definition)
 	defer end()
 	// The snapshots are pinned only now, so they are not older than the last refresh's.

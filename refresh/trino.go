@@ -61,19 +61,22 @@ func (j *job) writeOnTrino(txn *catalog.Txn, route planner.Route) (rows int64, d
 	}, backoff.WithMaxTries(trinoAttempts), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
 		j.Log.Warn("trying again on Trino", "reflection", j.reflection.Name, "error", err)
 	}))
+	if err == nil {
+		err = j.Confirm(route)
+	}
 	if route.Declined(err) {
 		j.record.Engine, j.record.EngineReason = route.Engine(), route.Reason
 		return 0, false, nil
 	} else if err != nil {
 		return 0, false, err
 	}
-	written, adopted, err := txn.Adopt(j.ctx, staged)
-	if adopted || err != nil {
+	written, misfit, err := txn.Adopt(j.ctx, staged)
+	if misfit == "" || err != nil {
 		j.record.RowsWritten += written.Rows
 		j.record.BytesWritten += written.Bytes
 		return written.Rows, true, err
 	}
-	j.record.EngineReason += "; its files were copied, since their field ids or partitions are not the storage table's"
+	j.record.EngineReason += "; its files were copied, since " + misfit
 	batches := []*catalog.FileSet{staged}
 	if size := staged.BatchBytes(); size > 0 {
 		batches = staged.Split(size)

@@ -56,7 +56,7 @@ func (s *Scheduler) keepHouse() {
 				v = visit{r.Version, round, 1}
 			}
 			if v.round <= round {
-				s.report(s.tidy(s.ctx, r))
+				s.report(s.tidyAlone(s.ctx, r))
 				v.round, v.step = round+v.step, min(2*v.step, quietRounds)
 			}
 			next[r.ID] = v
@@ -183,13 +183,19 @@ func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
 	}
 	properties := table.Properties()
 	id := properties[reflections.ReflectionProperty]
-	// In this order: a first build is still running when its definition goes on record.
-	if properties[reflections.InstallationProperty] != s.store.Installation || id == "" || properties[follow.PublisherProperty] != "" ||
-		table.Misplaced() || slices.ContainsFunc(s.refresher.Running(), func(job refresh.Job) bool { return job.ID == id }) ||
-		s.storageNames()[reflections.Key(name.Parts()...)] {
+	if properties[reflections.InstallationProperty] != s.store.Installation || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
 		return nil
 	}
-	if table, err = s.lake.DropTable(ctx, name); fault.Is(err, fault.NotFound) {
+	return s.alone(ctx, id, func(ctx context.Context) error { return s.dropUnlessNamed(ctx, name, id) })
+}
+
+func (s *Scheduler) dropUnlessNamed(ctx context.Context, name catalog.Name, id string) error {
+	// In this order: a first build is still running when its definition goes on record.
+	if slices.ContainsFunc(s.refresher.Running(), func(job refresh.Job) bool { return job.ID == id }) || s.storageNames()[reflections.Key(name.Parts()...)] {
+		return nil
+	}
+	table, err := s.lake.DropTable(ctx, name)
+	if fault.Is(err, fault.NotFound) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("drop the stray storage table: %w", err)

@@ -54,6 +54,9 @@ func (s *Scheduler) run(e *entry) {
 		_ = s.Follow(s.ctx, r) // The entry keeps the error.
 		return
 	}
+	if s.leftToPeer(e, r) {
+		return
+	}
 	values, needs := s.estimate(r)
 	patience, admitted := s.admit(e, values, needs)
 	if !admitted {

@@ -169,6 +169,9 @@ func (s *Scheduler) reconcile() time.Time {
 			e.held = time.Time{}
 			e.reform(now)
 		}
+		if s.store.Shared && r.Version != nil {
+			e.last = later(e.last, r.Version.Started()) // Another server's refresh counts as ours.
+		}
 		e.r, entries[r.ID] = r, e
 	}
 	for id, e := range s.entries {

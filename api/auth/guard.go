@@ -44,6 +44,7 @@ func digest(token string) string {
 func NewGuard(ctx context.Context, adminToken string, queries *query.Service) (*Guard, error) {
 	g := &Guard{queries: queries, admin: digest(adminToken)}
 	g.holders.Store(&map[string]holder{})
+	queries.Store().Follow(g.Reload, store.Tokens)
 	return g, g.Reload(ctx)
 }
 
@@ -87,7 +88,20 @@ func (g *Guard) Authenticate(authorization string) (*query.Principal, error) {
 // Token returns who a token stands for. A long stream should ask again from
 // time to time, since the token may be revoked.
 func (g *Guard) Token(token string) (*query.Principal, error) {
-	found, ok := (*g.holders.Load())[digest(token)]
+	key := digest(token)
+	found, ok := (*g.holders.Load())[key]
+	// Every request passes here, so it sees all that other servers had changed
+	// before it came. A token that accepts old answers accepts old definitions.
+	if db := g.queries.Store(); db.Shared {
+		var maxAge time.Duration
+		if ok {
+			maxAge = found.principal.MaxStaleness
+		}
+		if err := db.CatchUp(context.Background(), maxAge); err != nil {
+			return nil, err
+		}
+		found, ok = (*g.holders.Load())[key]
+	}
 	if !ok || token == "" {
 		return nil, fault.Errorf(fault.Unauthenticated, "the token is not valid")
 	}

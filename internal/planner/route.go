@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/plan"
@@ -17,6 +18,8 @@ type Route struct {
 	// TrinoSQL is set if the plan goes to Trino.
 	TrinoSQL string
 	Reason   string
+
+	tables []*catalog.Table
 }
 
 // Engine returns the name of the engine.
@@ -55,7 +58,8 @@ func (s *Session) Route(r plan.Relation, asked engine.Name, stored bool) (Route,
 		}
 	}
 	var err error
-	if route.TrinoSQL, err = trino.Print(s.Env, r, trino.Options{Source: s.trinoSource, Stored: stored}); route.Declined(err) {
+	source := func(scan *plan.Scan, fields []plan.Field) (string, error) { return s.trinoSource(&route, scan, fields) }
+	if route.TrinoSQL, err = trino.Print(s.Env, r, trino.Options{Source: source, Stored: stored}); route.Declined(err) {
 		err = nil
 	}
 	return route, err
@@ -79,14 +83,33 @@ func (s *Session) bytesRead(r plan.Relation) (total int64, _ error) {
 	return total, nil
 }
 
-func (s *Session) trinoSource(scan *plan.Scan, fields []plan.Field) (string, error) {
+func (s *Session) trinoSource(route *Route, scan *plan.Scan, fields []plan.Field) (string, error) {
 	files, err := s.Files(scan.Table)
 	if err != nil {
 		return "", err
 	} else if files == nil || scan.Version != plan.Current || s.Lake.HoldsReflections(files.Table().Name()) {
 		return "", &trino.Declined{Reason: "it reads " + scan.Table.Name + ", which stays with this server"}
 	}
+	route.tables = append(route.tables, files.Table())
 	return s.Trino.ScanSQL(s.ctx, files, fields)
+}
+
+// Confirm is called once Trino has planned a route's SQL. It declines the
+// outcome if a column's name may have meant another column by then.
+func (s *Session) Confirm(route Route) error {
+	for _, pinned := range route.tables {
+		latest, err := s.Lake.Table(s.ctx, pinned.Name().Parts(), 0)
+		if err != nil {
+			return err
+		}
+		for _, field := range pinned.Current().Fields() {
+			was, _ := pinned.Current().Column(field.ID)
+			if is, _ := latest.Current().Column(field.ID); is.Name != was.Name || !is.Extends(was) {
+				return &trino.Declined{Reason: "the columns of " + DisplayName(pinned.Name()) + " changed meanwhile"}
+			}
+		}
+	}
+	return nil
 }
 
 // ChooseEngine sets the query's Route. One that reads a reflection stays here.
@@ -115,8 +138,15 @@ func (q *Query) runOnTrino() (*engine.Result, error) {
 	like.Close()
 	like.Rename(plan.Names(q.Fields))
 	result, err := s.Trino.Query(s.ctx, q.Route.TrinoSQL, like)
-	if q.Route.Declined(err) {
-		return nil, nil
+	if err == nil {
+		if err = s.Confirm(q.Route); err == nil {
+			q.Route.tables = nil // The history must not keep them.
+			return result, nil
+		}
+		result.Close()
 	}
-	return result, err
+	if q.Route.Declined(err) {
+		err = nil
+	}
+	return nil, err
 }

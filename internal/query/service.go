@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -31,6 +32,7 @@ type Config struct {
 	Lake    *catalog.Lake
 	Engine  *duckdb.Engine
 	Trino   trino.Config
+	State   store.Config
 	// HotBytes is the memory for reflections and small tables; 0 is the default.
 	HotBytes int64
 	// RefreshLimits is refresh.DefaultLimits if zero.
@@ -76,11 +78,14 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
 	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
 	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
+	if cfg.State.URI, err = catalog.ExpandVariables(cfg.State.URI); err != nil {
+		return nil, fmt.Errorf("state.uri: %w", err)
+	}
 	cluster, err := trino.Open(cfg.Trino)
 	if err != nil {
 		return nil, err
 	}
-	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
+	if s.store, err = store.Open(ctx, cfg.DataDir, cfg.State); err != nil {
 		return nil, err
 	}
 	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
@@ -101,6 +106,9 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	}
 	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.work.Go(s.keepHistory)
+	if s.store.Shared {
+		s.work.Go(s.followPeers)
+	}
 	s.Scheduler.Start()
 	return s, nil
 }

@@ -14,7 +14,9 @@ import (
 
 	"github.com/iceblink/iceblink/api/flight"
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/scheduler"
 )
 
@@ -40,6 +42,8 @@ type Config struct {
 	Limits    Limits           `koanf:",squash"`
 	Lake      catalog.Config   `koanf:",squash"`
 	Scheduler scheduler.Config `koanf:"scheduler"`
+	Trino     trino.Config     `koanf:"trino"`
+	State     store.Config     `koanf:"state"`
 
 	// Token is the admin token. If empty, it comes from the environment or the
 	// data directory. A config file cannot hold it.

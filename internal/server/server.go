@@ -128,7 +128,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 		return nil, fmt.Errorf("reset the scratch directory: %w", err)
 	}
 
-	s.cfg.Lake.DataDir = s.cfg.DataDir
+	s.cfg.Lake.DataDir, s.cfg.Lake.Shared = s.cfg.DataDir, s.cfg.State.URI != ""
 	lake, err := catalog.Open(ctx, s.cfg.Lake)
 	if err != nil {
 		return nil, err
@@ -147,7 +147,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 
 	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
-		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler,
+		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, State: s.cfg.State,
 	})
 	if err != nil {
 		return nil, err

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"maps"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -65,9 +68,12 @@ func addActivity(ctx context.Context, tx *sql.Tx, batch []Profiled) error {
 			counts[cell{q.Started.Truncate(time.Minute).UnixMicro(), int64(latency), q.TokenID, outcomeOf(q.Query)}]++
 		}
 	}
-	for c, n := range counts {
+	// Servers that take rows in one order cannot deadlock.
+	for _, c := range slices.SortedFunc(maps.Keys(counts), func(a, b cell) int {
+		return cmp.Or(cmp.Compare(a.minute, b.minute), cmp.Compare(a.latency, b.latency), cmp.Compare(a.token, b.token), cmp.Compare(a.outcome, b.outcome))
+	}) {
 		_, err := tx.ExecContext(ctx, `INSERT INTO activity VALUES ($1, $2, $3, $4, $5) ON CONFLICT (started, token_id, outcome, latency)
-			DO UPDATE SET queries = activity.queries + excluded.queries`, c.minute, c.token, string(c.outcome), c.latency, n)
+			DO UPDATE SET queries = activity.queries + excluded.queries`, c.minute, c.token, string(c.outcome), c.latency, counts[c])
 		if err != nil {
 			return err
 		}

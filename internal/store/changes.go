@@ -2,7 +2,7 @@ package store
 
 import (
 	"context"
-	"encoding/json"
+	"database/sql"
 	"errors"
 	"fmt"
 )
@@ -23,32 +23,16 @@ type Change struct {
 // AddChanges extends a feed's log, forgets its entries before a sequence
 // number, and records the feed's new position, all or none.
 func (s *Store) AddChanges(ctx context.Context, reflectionID string, changes []Change, keepFrom int64, position any) error {
-	encoded, err := json.Marshal(position)
-	if err != nil {
-		return err
-	}
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return fmt.Errorf("write the state database: %w", err)
-	}
-	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
-	exec := func(statement string, args ...any) {
-		if err == nil {
-			_, err = tx.ExecContext(ctx, statement, append([]any{reflectionID}, args...)...)
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM changes WHERE reflection_id = $1 AND sequence < $2", reflectionID, keepFrom)
+		for i := 0; err == nil && i < len(changes); i++ {
+			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES ($1, $2, $3, $4)", reflectionID, changes[i].Sequence, changes[i].Kind, changes[i].Data)
 		}
-	}
-	exec("DELETE FROM changes WHERE reflection_id = $1 AND sequence < $2", keepFrom)
-	for _, change := range changes {
-		exec("INSERT INTO changes VALUES ($1, $2, $3, $4)", change.Sequence, change.Kind, change.Data)
-	}
-	exec("INSERT OR REPLACE INTO feeds VALUES ($1, $2)", string(encoded))
-	if err == nil {
-		err = tx.Commit()
-	}
-	if err != nil {
-		return fmt.Errorf("write the state database: %w", err)
-	}
-	return nil
+		if err != nil {
+			return err
+		}
+		return s.put(ctx, tx, Feeds, reflectionID, position)
+	})
 }
 
 // Changes reads some of the entries that follow a sequence number.
@@ -72,12 +56,18 @@ func (s *Store) Changes(ctx context.Context, reflectionID string, after int64, l
 // ForgetDropped removes all that is recorded about reflections that no longer
 // exist, and the logs of feeds that have lapsed.
 func (s *Store) ForgetDropped(ctx context.Context) error {
-	const live = "(SELECT definition ->> 'id' FROM reflections)"
-	_, err := s.db.ExecContext(ctx, "DELETE FROM refreshes WHERE reflection_id NOT IN "+live+
-		"; DELETE FROM feeds WHERE key NOT IN "+live+"; DELETE FROM publications WHERE key NOT IN "+live+
-		"; DELETE FROM changes WHERE reflection_id NOT IN (SELECT key FROM feeds)")
-	if err != nil {
-		return fmt.Errorf("delete from the state database: %w", err)
+	dropped := func(table, id string) string {
+		return "DELETE FROM " + table + ` WHERE NOT EXISTS (SELECT 1 FROM reflections r WHERE r.definition LIKE '%"id":"' || ` + table + "." + id + ` || '"%')`
 	}
-	return nil
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		for _, statement := range []string{
+			dropped("refreshes", "reflection_id"), dropped("feeds", "key"), dropped("publications", "key"), dropped("versions", "key"),
+			"DELETE FROM changes WHERE reflection_id NOT IN (SELECT key FROM feeds)",
+		} {
+			if _, err := tx.ExecContext(ctx, statement); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

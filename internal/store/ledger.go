@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -27,47 +30,40 @@ type LedgerEntry struct {
 	Bytes int64
 }
 
-const (
-	// With max(start) beside it, SQLite takes a bare column from that same row.
-	ledgerSums = `sum(queries), sum(accelerated), sum(accelerated_ms), sum(base_ms), sum(saved_ms), sum(estimated_ms),
-		sum(refreshes), sum(refresh_ms), bytes, max(start)`
-	addToLedger = `INSERT INTO ledger VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO UPDATE SET
-		queries = queries + $3, accelerated = accelerated + $4, accelerated_ms = accelerated_ms + $5, base_ms = base_ms + $6,
-		saved_ms = saved_ms + $7, estimated_ms = estimated_ms + $8, refreshes = refreshes + $9, refresh_ms = refresh_ms + $10, bytes = $11`
-)
+const addToLedger = `INSERT INTO ledger VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (reflection_id, start) DO UPDATE SET
+	queries = ledger.queries + $3, accelerated = ledger.accelerated + $4, accelerated_ms = ledger.accelerated_ms + $5,
+	base_ms = ledger.base_ms + $6, saved_ms = ledger.saved_ms + $7, estimated_ms = ledger.estimated_ms + $8,
+	refreshes = ledger.refreshes + $9, refresh_ms = ledger.refresh_ms + $10, bytes = $11`
 
-func (s *Store) inLedger(ctx context.Context, write func(tx *sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err == nil {
-		if err = write(tx); err == nil {
-			err = tx.Commit()
-		} else {
-			err = errors.Join(err, tx.Rollback())
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("write the ledger: %w", err)
-	}
-	return nil
+// ledgerSums sums the entries that meet a condition by a step, with the bytes of
+// each step's latest entry. The start of that one is called latest.
+func ledgerSums(step, condition string) string {
+	return `SELECT step, id, c1, c2, c3, c4, c5, c6, c7, c8, l.bytes FROM (
+		SELECT ` + step + ` AS step, reflection_id AS id, max(start) AS latest, sum(queries) AS c1, sum(accelerated) AS c2, sum(accelerated_ms) AS c3,
+			sum(base_ms) AS c4, sum(saved_ms) AS c5, sum(estimated_ms) AS c6, sum(refreshes) AS c7, sum(refresh_ms) AS c8
+		FROM ledger WHERE ` + condition + ` GROUP BY 1, 2) sums JOIN ledger l ON l.reflection_id = id AND l.start = latest`
 }
 
 // Book adds entries to the ledger and puts patterns by key, at once. A nil pattern is deleted.
 func (s *Store) Book(ctx context.Context, entries []LedgerEntry, patterns map[string]json.RawMessage) error {
-	return s.inLedger(ctx, func(tx *sql.Tx) (err error) {
+	return s.transact(ctx, func(tx *sql.Tx) (err error) {
 		exec := func(statement string, args ...any) {
 			if err == nil {
 				_, err = tx.ExecContext(ctx, statement, args...)
 			}
 		}
-		for _, e := range entries {
+		// Servers that take rows in one order cannot deadlock.
+		for _, e := range slices.SortedFunc(slices.Values(entries), func(a, b LedgerEntry) int {
+			return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ReflectionID, b.ReflectionID))
+		}) {
 			exec(addToLedger, e.Start.Unix(), e.ReflectionID, e.Queries, e.Accelerated, e.AcceleratedMS, e.BaseMS,
 				e.SavedMS, e.EstimatedMS, e.Refreshes, e.RefreshMS, e.Bytes)
 		}
-		for key, pattern := range patterns {
-			if pattern == nil {
+		for _, key := range slices.Sorted(maps.Keys(patterns)) {
+			if pattern := patterns[key]; pattern == nil {
 				exec("DELETE FROM patterns WHERE key = $1", key)
 			} else {
-				exec("INSERT OR REPLACE INTO patterns VALUES ($1, $2)", key, string(pattern))
+				exec("INSERT INTO patterns VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET definition = excluded.definition", key, string(pattern))
 			}
 		}
 		return err
@@ -76,13 +72,15 @@ func (s *Store) Book(ctx context.Context, entries []LedgerEntry, patterns map[st
 
 // CompactLedger sums the entries before one time into hours, and forgets those before another.
 func (s *Store) CompactLedger(ctx context.Context, hourlyBefore, forgetBefore time.Time) error {
-	return s.inLedger(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `
-			WITH hours(hour, id, c1, c2, c3, c4, c5, c6, c7, c8, c9, latest) AS (
-				SELECT start - start % 3600, reflection_id, `+ledgerSums+` FROM ledger WHERE start < $1 GROUP BY 1, 2)
-			INSERT OR REPLACE INTO ledger SELECT hour, id, c1, c2, c3, c4, c5, c6, c7, c8, c9 FROM hours WHERE latest > hour;
-			DELETE FROM ledger WHERE start < $1 AND start % 3600 > 0 OR start < $2`,
-			hourlyBefore.Truncate(time.Hour).Unix(), forgetBefore.Unix())
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		before := hourlyBefore.Truncate(time.Hour).Unix()
+		_, err := tx.ExecContext(ctx, "INSERT INTO ledger "+ledgerSums("start - start % 3600", "start < $1")+` WHERE latest > step
+			ON CONFLICT (reflection_id, start) DO UPDATE SET queries = excluded.queries, accelerated = excluded.accelerated,
+			accelerated_ms = excluded.accelerated_ms, base_ms = excluded.base_ms, saved_ms = excluded.saved_ms, estimated_ms = excluded.estimated_ms,
+			refreshes = excluded.refreshes, refresh_ms = excluded.refresh_ms, bytes = excluded.bytes`, before)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, "DELETE FROM ledger WHERE start < $1 AND start % 3600 > 0 OR start < $2", before, forgetBefore.Unix())
+		}
 		return err
 	})
 }
@@ -90,17 +88,17 @@ func (s *Store) CompactLedger(ctx context.Context, hourlyBefore, forgetBefore ti
 // Ledger sums the entries in steps from a time, the oldest first. All that is
 // older makes one more step just before it.
 func (s *Store) Ledger(ctx context.Context, since time.Time, step time.Duration) (entries []LedgerEntry, err error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT CASE WHEN start < $1 THEN $1 - $2 ELSE start - (start - $1) % $2 END, reflection_id, `+
-		ledgerSums+` FROM ledger GROUP BY 1, 2 ORDER BY 1`, since.Unix(), int64(step.Seconds()))
+	rows, err := s.db.QueryContext(ctx, ledgerSums("CASE WHEN start < $1 THEN $1 - $2 ELSE start - (start - $1) % $2 END", "1 = 1")+" ORDER BY 1, 2",
+		since.Unix(), int64(step.Seconds()))
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
 	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
 	for rows.Next() {
 		var e LedgerEntry
-		var start, latest int64
+		var start int64
 		if err := rows.Scan(&start, &e.ReflectionID, &e.Queries, &e.Accelerated, &e.AcceleratedMS, &e.BaseMS,
-			&e.SavedMS, &e.EstimatedMS, &e.Refreshes, &e.RefreshMS, &e.Bytes, &latest); err != nil {
+			&e.SavedMS, &e.EstimatedMS, &e.Refreshes, &e.RefreshMS, &e.Bytes); err != nil {
 			return nil, fmt.Errorf("read the ledger: %w", err)
 		}
 		e.Start = time.Unix(start, 0).UTC()

@@ -59,6 +59,13 @@ type pilot struct {
 func (a *Advisor) openPilot(ctx context.Context) error {
 	a.pilot.wake = make(chan struct{}, 1)
 	a.pilot.logbook = logbook{AutopilotSettings{BudgetBytes: defaultPilotBytes}, map[string]charge{}, map[string]time.Time{}, nil}
+	a.Store.Follow(a.readLogbook, store.Autopilot)
+	return a.readLogbook(ctx)
+}
+
+func (a *Advisor) readLogbook(ctx context.Context) error {
+	a.pilot.mu.Lock()
+	defer a.pilot.mu.Unlock()
 	stored, err := store.All[logbook](ctx, a.Store, store.Autopilot)
 	if len(stored) > 0 {
 		a.pilot.logbook = stored[0]
@@ -74,13 +81,18 @@ func (p *pilot) read() logbook {
 }
 
 func (a *Advisor) editLogbook(ctx context.Context, edit func(*logbook)) error {
+	_, release, err := a.planner.Registry.Lease(context.WithoutCancel(ctx), "edit", "logbook", true)
+	if err != nil {
+		return err
+	}
+	defer release()
 	a.pilot.mu.Lock()
 	defer a.pilot.mu.Unlock()
 	book := a.pilot.logbook
 	book.Charges, book.Resting = maps.Clone(book.Charges), maps.Clone(book.Resting)
 	maps.DeleteFunc(book.Resting, func(_ string, until time.Time) bool { return until.Before(a.Clock.Now()) })
 	edit(&book)
-	err := a.Store.Put(context.WithoutCancel(ctx), store.Autopilot, "logbook", book)
+	err = a.Store.Put(context.WithoutCancel(ctx), store.Autopilot, "logbook", book)
 	if err == nil {
 		a.pilot.logbook = book
 	}
@@ -143,6 +155,11 @@ func (a *Advisor) decide(ctx context.Context, action Action, id string, c charge
 func (a *Advisor) Steer(ctx context.Context) error {
 	a.pilot.steering.Lock()
 	defer a.pilot.steering.Unlock()
+	ctx, release, err := a.planner.Registry.Lease(ctx, "steer", "autopilot", true)
+	if err != nil {
+		return err
+	}
+	defer release()
 	for _, step := range []func(context.Context) error{a.release, a.retire, a.create, a.retire} {
 		if !a.pilot.read().Enabled {
 			return nil

@@ -129,11 +129,6 @@ func (f *Followers) log(ctx context.Context, feed *feed, at position, events []s
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if feed.Heard.After(at.Heard) {
-		at.Heard = feed.Heard
-	}
-	feed.position = at
-	close(feed.moved)
-	feed.moved = make(chan struct{})
+	feed.moveTo(at)
 	return nil
 }

@@ -40,21 +40,9 @@ type Followers struct {
 // New takes up the followers where they were left.
 func New(ctx context.Context, p *planner.Planner, db *store.Store, clock clockwork.Clock) (*Followers, error) {
 	f := &Followers{planner: p, store: db, clock: clock, feeds: map[string]*feed{}, publications: map[string]*publication{}}
-	positions, err := store.All[position](ctx, db, store.Feeds)
-	if err != nil {
-		return nil, err
-	}
-	for _, at := range positions {
-		f.feeds[at.Reflection] = newFeed(at)
-	}
-	editions, err := store.All[edition](ctx, db, store.Publications)
-	if err != nil {
-		return nil, err
-	}
-	for _, last := range editions {
-		f.publications[last.Reflection] = &publication{edition: last}
-	}
-	return f, nil
+	db.Follow(f.reloadFeeds, store.Feeds)
+	db.Follow(f.reloadEditions, store.Publications)
+	return f, errors.Join(f.reloadFeeds(ctx), f.reloadEditions(ctx))
 }
 
 // Follows reports whether a reflection is published or has a feed.
@@ -69,6 +57,11 @@ func (f *Followers) CatchUp(ctx context.Context, r *reflections.Reflection) erro
 	if r, _ = f.planner.Registry.Current().Reflection(r.Name); r == nil || !f.Follows(r) {
 		return nil
 	}
+	ctx, release, err := f.hold(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	defer release()
 	var failures []error
 	if err := f.extendFeed(ctx, r); err != nil {
 		failures = append(failures, fmt.Errorf("extend the change feed of %s: %w", r.Name, err))

@@ -30,6 +30,11 @@ func (f *Followers) Listen(ctx context.Context, r *reflections.Reflection, lastI
 	if _, err := read(session, r); fault.Is(err, fault.Unsupported) {
 		return nil, err
 	}
+	held, release, err := f.hold(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	f.mu.Lock()
 	if f.feeds[r.ID] == nil {
 		f.feeds[r.ID] = newFeed(position{place: place{Reflection: r.ID}, Epoch: newEpoch(), Heard: f.clock.Now()})
@@ -37,8 +42,7 @@ func (f *Followers) Listen(ctx context.Context, r *reflections.Reflection, lastI
 	l := &Listener{followers: f, feed: f.feeds[r.ID]}
 	l.feed.listeners++
 	f.mu.Unlock()
-	err := f.extendFeed(ctx, r)
-	if err != nil {
+	if err := f.extendFeed(held, r); err != nil {
 		f.planner.Log.Debug("a listener starts on a feed that is behind", "reflection", r.Name, "error", err)
 	}
 	at, _ := l.look()
@@ -87,7 +91,15 @@ func (l *Listener) Read(ctx context.Context) ([]Event, <-chan struct{}, error) {
 // attend records now and then that somebody is listening, which keeps the feed from lapsing.
 func (l *Listener) attend(ctx context.Context, at position) error {
 	f := l.followers
-	if f.clock.Since(at.Heard) < time.Hour || !l.feed.turn.TryLock() {
+	if f.clock.Since(at.Heard) < time.Hour {
+		return nil
+	}
+	ctx, release, err := f.hold(ctx, at.Reflection)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if !l.feed.turn.TryLock() {
 		return nil
 	}
 	defer l.feed.turn.Unlock()

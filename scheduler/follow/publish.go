@@ -171,11 +171,14 @@ func (f *Followers) publish(ctx context.Context, r *reflections.Reflection) erro
 	if rows == nil || rows.storage == nil {
 		return err
 	}
-	p := &press{reading: rows, followers: f, edition: published.edition}
+	f.mu.Lock()
+	last := published.edition
+	f.mu.Unlock()
+	p := &press{reading: rows, followers: f, edition: last}
 	if p.name, p.table, err = f.target(ctx, rows.reflection); err != nil {
 		return err
 	}
-	if err := p.run(); err != nil || p.edition == published.edition {
+	if err := p.run(); err != nil || p.edition == last {
 		return rows.blame(err)
 	}
 	f.mu.Lock()

@@ -95,7 +95,7 @@ func (e *Engine) connector(cfg Config) (*driver.Connector, error) {
 	if e.transport.TLSClientConfig, err = settings.TLSConfig(); err != nil {
 		return nil, err
 	}
-	settings.HTTPClient = &http.Client{Transport: e.transport}
+	settings.HTTPClient = &http.Client{Transport: pager{e.transport}}
 	settings.SSLCert, settings.SSLCertPath, settings.SSLClientCertPath, settings.SSLClientKeyPath, settings.SSLVerification = "", "", "", "", ""
 	return driver.NewConnector(settings)
 }

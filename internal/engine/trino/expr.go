@@ -174,8 +174,10 @@ func (p *printer) commonType(exprs ...plan.Expr) plan.Type {
 	if slices.ContainsFunc(exprs[1:], func(e plan.Expr) bool { return p.TypeOf(e) != t }) {
 		t = p.TypeOf(plan.Fn(plan.OpCoalesce, exprs...))
 		for _, e := range exprs {
-			// To make room for digits before the point, COALESCE gives up those after it.
-			if own := p.TypeOf(e); t.IsExact() && scaleOf(own) > scaleOf(t) || own == plan.Varchar && t != own && !isConstant(e) {
+			if own := p.TypeOf(e); t.IsExact() && scaleOf(own) > scaleOf(t) {
+				// To make room before the point COALESCE gives up decimals, and a comparison does not.
+				t = plan.DecimalType(38, scaleOf(own))
+			} else if own == plan.Varchar && t != own && !isConstant(e) {
 				p.decline("comparing %s as %s", own, t)
 			}
 		}
@@ -187,8 +189,8 @@ func (p *printer) commonType(exprs ...plan.Expr) plan.Type {
 }
 
 func (p *printer) mayBeNaN(e plan.Expr) bool {
-	_, isNumber := p.Fold(e)
-	return p.TypeOf(e).IsFloat() && !isNumber
+	v, isKnown := p.Fold(e)
+	return !p.TypeOf(e).IsExact() && (!isKnown || !isNumeric(v.Type))
 }
 
 // floatTests has each comparison of a with b. On DuckDB, NaN equals itself and

@@ -30,7 +30,7 @@ type Options struct {
 
 // Print returns a relation as Trino's SQL, or a *Declined.
 func Print(env *plan.Env, r plan.Relation, options Options) (string, error) {
-	p := &printer{Env: env, Options: options, root: r, used: plan.Referenced(r), names: map[*plan.Column]string{}, read: map[plan.Relation]bool{}}
+	p := &printer{Env: env, Options: options, root: r, defined: definitions(r), used: plan.Referenced(r), names: map[*plan.Column]string{}, read: map[plan.Relation]bool{}}
 	if env.Zone != "" && env.DependsOnZone(r) {
 		p.decline("times in the zone %s", env.Zone)
 	}
@@ -49,9 +49,10 @@ func Print(env *plan.Env, r plan.Relation, options Options) (string, error) {
 type printer struct {
 	*plan.Env
 	Options
-	root  plan.Relation
-	used  map[*plan.Column]bool
-	names map[*plan.Column]string
+	root    plan.Relation
+	defined map[*plan.Column]plan.Expr
+	used    map[*plan.Column]bool
+	names   map[*plan.Column]string
 	// read holds the shared bodies that have been printed.
 	read map[plan.Relation]bool
 	// unsteady counts what may come out differently each time that it is computed.

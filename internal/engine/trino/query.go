@@ -27,9 +27,11 @@ const batchRows = 2048
 func (e *Engine) Query(ctx context.Context, query string, like *engine.Result) (*engine.Result, error) {
 	s := &stream{}
 	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.ctx, s.stop = e.watch(s.ctx)
 	var err error
 	if s.rows, err = e.db.QueryContext(s.ctx, query); err != nil { //nolint:rowserrcheck // read checks.
-		defer s.cancel()
+		s.cancel()
+		s.stop()
 		return nil, classify(ctx, err)
 	}
 	s.builder = array.NewRecordBuilder(memory.DefaultAllocator, like.Schema())
@@ -41,8 +43,10 @@ func (e *Engine) Query(ctx context.Context, query string, like *engine.Result) (
 }
 
 type stream struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
+	ctx    context.Context
+	cancel context.CancelFunc
+	// stop is nil once the cluster has finished the statement.
+	stop    func()
 	rows    *sql.Rows
 	builder *array.RecordBuilder
 	first   arrow.RecordBatch
@@ -78,7 +82,10 @@ func (s *stream) read() (arrow.RecordBatch, error) {
 	}
 	if err := s.rows.Err(); err != nil {
 		return nil, classify(s.ctx, err)
-	} else if count == 0 {
+	} else if count < batchRows {
+		s.stop = nil
+	}
+	if count == 0 {
 		return nil, io.EOF
 	}
 	return s.builder.NewRecordBatch(), nil
@@ -88,8 +95,10 @@ func (s *stream) Close() {
 	if s.first != nil {
 		s.first.Release()
 	}
-	// Otherwise the client would wait for more rows before it tells the cluster to stop.
-	s.cancel()
+	// Otherwise the client would wait for more rows.
+	if s.cancel(); s.stop != nil {
+		s.stop()
+	}
 	_ = s.rows.Close()
 	s.builder.Release()
 }

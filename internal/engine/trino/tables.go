@@ -50,22 +50,28 @@ func (e *Engine) ScanSQL(ctx context.Context, files *catalog.FileSet, fields []p
 }
 
 // stored prints a field. Trino reads a pinned snapshot under the schema that it
-// was written with, so the field may have another name there, or be absent.
+// was written with, so the field may have another type there, or be absent.
 func (p *printer) stored(address catalog.Address, f plan.Field) string {
 	if address.Written == nil {
 		return p.cast("NULL", f.Type)
 	}
 	was, existed := address.Written.Column(f.ID)
 	is, _ := address.Wanted.Column(f.ID)
+	now, _ := address.Wanted.Table.Current().Column(f.ID)
 	switch {
 	case !existed:
 		return p.cast("NULL", f.Type)
-	case was.Type == f.Type && is.Extends(was):
+	case now.Name != was.Name:
+		return p.decline("the column %s, which was renamed or dropped after that snapshot", was.Name)
+	case address.Wanted.Table.NameWasReused(was):
+		// Trino 434 skips rows by the statistics of any column that has had the name.
+		return p.decline("the column %s, whose name another column has had", was.Name)
+	case was.Type == f.Type && is.Extends(was) && now.Extends(was):
 		return plan.QuoteName(was.Name)
 	case was.Nesting == catalog.Primitive && isNumeric(was.Type):
 		return p.cast(plan.QuoteName(was.Name), f.Type) // It was widened.
 	}
-	return p.decline("the column %s, whose members have changed since the table's last commit", is.Name)
+	return p.decline("the column %s, whose members have changed since that snapshot", is.Name)
 }
 
 // Stage has Trino's workers write a query's rows, and returns them as the files
@@ -80,8 +86,12 @@ func (e *Engine) Stage(ctx context.Context, txn *catalog.Txn, query string, sort
 			return err
 		}
 		columns := join(txn.Fields(), ", ", func(f plan.Field) string { return plan.QuoteName(f.Name) })
+		ctx, stop := e.watch(ctx)
 		_, err = e.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s) WITH (format = 'PARQUET', location = %s%s) AS %s",
 			name, columns, plan.QuoteText(location), arrangement(txn, sortBy), query))
+		if err != nil {
+			stop()
+		}
 		return classify(ctx, err)
 	})
 }

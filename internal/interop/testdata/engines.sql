@@ -23,6 +23,7 @@ FROM range(390) r(n);
   f::DOUBLE, d::DOUBLE, b::INTEGER, big::VARCHAR, (i % 100)::TINYINT, (i % 100)::SMALLINT, i::VARCHAR::BIGINT FROM odd;
 /*+ trino */ SELECT id, x = f, x <> f, x < f, x <= f, f < x, f <= x, x IS DISTINCT FROM f, x > 0, x >= 0, x < 0, x <= 0, x = 0, x <> 0,
   x = 'nan', x > 'nan', x >= 'nan', x < 'nan', x IN (0, 7), x NOT IN (0, 7), i < x, x < d FROM odd;
+/*+ trino */ SELECT id, d::DECIMAL(38, 2) < d::DECIMAL(38, 12) + 0.000001, d::DECIMAL(38, 2) IN (d::DECIMAL(38, 12) + 0.000001, 0) FROM odd;
 /*+ trino */ SELECT id FROM odd WHERE x > 1e301;
 /*+ trino */ SELECT id FROM odd WHERE f >= 8;
 /*+ trino */ SELECT id FROM odd WHERE x <> 7 AND f NOT IN (7, -2.5) AND NOT x < 1;
