@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -123,21 +124,27 @@ func TestCrashes(t *testing.T) {
 		// The moment is some way into a statement, so that a slow machine does as much work.
 		reached := make(chan struct{})
 		var clients sync.WaitGroup
+		var killed atomic.Bool
+		worked := func(err error) bool {
+			assert.True(t, err == nil || killed.Load(), "before crash %d: %v", crash, err)
+			return err == nil
+		}
 		clients.Go(func() {
 			arrive := sync.OnceFunc(func() { close(reached) })
 			defer arrive()
-			for left := writes.IntN(4); known.write(ctx, server.Client, writes, uploads) == nil; left-- {
+			for left := writes.IntN(4); worked(known.write(ctx, server.Client, writes, uploads)); left-- {
 				if left == 0 {
 					arrive()
 				}
 			}
 		})
 		clients.Go(func() {
-			for churn(ctx, server.Client, churns) == nil { //nolint:revive // It works until the server is gone.
+			for worked(churn(ctx, server.Client, churns)) { //nolint:revive // It works until the server is gone.
 			}
 		})
 		<-reached
 		time.Sleep(time.Duration(moments.Int64N(int64(150 * time.Millisecond))))
+		killed.Store(true)
 		server.Kill()
 		clients.Wait()
 		start()

@@ -102,7 +102,7 @@ func (d *Demo) security(ctx context.Context) error {
 	}
 	d.heading()
 	for _, panel := range Dashboard {
-		if err := d.compare(ctx, panel.Title, 3, func(run int) string { return panel.SQL(lake.End, run) }); err != nil {
+		if err := d.compare(ctx, panel.Title, 9, func(run int) string { return panel.SQL(lake.End, run) }); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package sample
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -34,10 +35,21 @@ func (d *Demo) Ingest(ctx context.Context) error {
 			return nil
 		case <-time.After(pause):
 		}
-		now := time.Now()
-		if err := appendEvents(ctx, d.client, d.nextEvent, ingestRows, now.Add(-pause), now); err != nil && ctx.Err() == nil {
+		if err := d.ingest(ctx, pause, 100+commits/10); err != nil && ctx.Err() == nil {
 			return err
 		}
-		d.nextEvent += ingestRows
 	}
+}
+
+// ingest adds the sign-ins of the time just past. A few are attempts to guess one user's password.
+func (d *Demo) ingest(ctx context.Context, past time.Duration, victim int) error {
+	now := time.Now()
+	query, err := generate("auth_events", d.nextEvent, ingestRows, now.Add(-past), now)
+	if err != nil {
+		return err
+	}
+	d.nextEvent += ingestRows
+	_, err = d.client.Run(ctx, fmt.Sprintf(`INSERT INTO security.auth_events SELECT * REPLACE (
+		if(event_id %% 40 = 0, %d, user_id) AS user_id, if(event_id %% 40 = 0, 'failure', outcome) AS outcome) FROM (%s)`, victim, query))
+	return err
 }

@@ -94,11 +94,7 @@ func (s Security) CreateTable(ctx context.Context, c *client.Client, name string
 
 // Append adds sign-ins to the last twelve hours, with event ids from first on.
 func (s Security) Append(ctx context.Context, c *client.Client, first, rows int64) error {
-	return appendEvents(ctx, c, first, rows, s.End.Add(-12*time.Hour), s.End)
-}
-
-func appendEvents(ctx context.Context, c *client.Client, first, rows int64, from, to time.Time) error {
-	query, err := generate("auth_events", first, rows, from, to)
+	query, err := generate("auth_events", first, rows, s.End.Add(-12*time.Hour), s.End)
 	if err != nil {
 		return err
 	}
