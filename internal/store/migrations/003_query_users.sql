@@ -1,2 +1,0 @@
--- +goose Up
-ALTER TABLE queries ADD COLUMN user_name TEXT NOT NULL DEFAULT '';
