@@ -30,14 +30,14 @@ CREATE TABLE queries (
     id          TEXT PRIMARY KEY,
     started     BIGINT NOT NULL,
     token_id    TEXT NOT NULL,
-    user_name   TEXT NOT NULL,
     kind        TEXT NOT NULL,
     state       TEXT NOT NULL,
     elapsed_ms  DOUBLE PRECISION NOT NULL,
     reflections TEXT NOT NULL,
     statement   TEXT NOT NULL,
     record      TEXT NOT NULL,
-    profile     TEXT NOT NULL
+    profile     TEXT NOT NULL,
+    user_name   TEXT NOT NULL
 );
 
 CREATE INDEX queries_by_time ON queries (started);
