@@ -264,7 +264,7 @@ func (st *study) create(verb string, d reflections.Definition) string {
 }
 
 // How much of its keys a reflection's name tells.
-const namedKeys, nameBytes = 3, 45
+const namedKeys, nameBytes = 5, 52
 
 // describe returns a name for the outline, and what makes it fast.
 func (w *writer) describe() (name string, kind Kind, how string) {
