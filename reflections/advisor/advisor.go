@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -114,7 +116,13 @@ func (a *Advisor) catchUp(ctx context.Context) error {
 }
 
 // study runs f on a study of a workload.
-func (a *Advisor) study(ctx context.Context, load func(*planner.Session) (workload, error), f func(*study) error) error {
+func (a *Advisor) study(ctx context.Context, load func(*planner.Session) (workload, error), f func(*study) error) (err error) {
+	// The autopilot studies whatever users send, and must not take the server down with it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the advisor failed: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	select {
 	case a.studying <- struct{}{}:
 		defer func() { <-a.studying }()

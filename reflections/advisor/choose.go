@@ -66,7 +66,7 @@ func (st *study) outcome(s *subject, designs []*design) outcome {
 func (st *study) match(guesses []*guess, leastRuns func(*design) float64) (candidates []*design) {
 	for _, j := range st.joins {
 		for _, d := range j.designs {
-			if st.estimate(d); d.unfit || st.Context().Err() != nil {
+			if st.estimate(d); d.unfit || d.grouped && !st.isCompact(d.outline) || st.Context().Err() != nil {
 				continue
 			}
 			runs := 0.0
@@ -186,11 +186,15 @@ func (st *study) withoutNeedless(chosen []*design, guessing bool) []*design {
 // build has corrected a size.
 const measuringRounds = 3
 
+// usableBudget leaves room for the error of the estimates.
+const usableBudget = 0.9
+
 // settle chooses until every chosen design has been measured.
 func (st *study) settle(candidates []*design, budget float64, mustPay bool) []*design {
+	budget *= usableBudget
 	for round := 0; ; round++ {
 		if round == measuringRounds {
-			candidates = slices.DeleteFunc(candidates, func(d *design) bool { return !d.measured })
+			candidates = slices.DeleteFunc(slices.Clone(candidates), func(d *design) bool { return !d.measured })
 		}
 		chosen := st.choose(candidates, budget, mustPay)
 		total, surprised := 0.0, false

@@ -414,7 +414,7 @@ func (x *reader) chooseSort(conditions []plan.Expr) {
 		if !slices.Contains(x.out.keys, key) || key.time != nil || !point && !ranged {
 			continue
 		}
-		values := x.groups(x.out.join, terms{key}, nil)
+		values := x.groups(x.out.join, terms{key}, nil) / float64(len(call.Args)-1)
 		if ranged {
 			values = min(values, minSortValues+1)
 		}

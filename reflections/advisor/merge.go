@@ -117,7 +117,7 @@ func (st *study) merge(j *join) {
 
 // isCompact reports whether an aggregation is small, or a small part of its source.
 func (st *study) isCompact(o outline) bool {
-	return st.storedRows(o) <= max(smallTable, st.joinRows(o.join, nil)/4)
+	return st.storedRows(o) <= max(fewRows, st.joinRows(o.join, nil)/3)
 }
 
 // guess is a grouping that nobody has asked for yet, of columns that were asked for.
@@ -175,7 +175,7 @@ func (st *study) regroup(j *join) []*guess {
 			add(keys, measures.plus(counted...))
 		}
 	}
-	limit := max(2*smallTable, st.joinRows(j, nil)/20)
+	limit := max(fewRows, st.joinRows(j, nil)/20)
 	var guesses []*guess
 	for _, o := range outlines {
 		known := slices.ContainsFunc(guesses, func(g *guess) bool { return g.gives(o) && o.gives(g.outline) })

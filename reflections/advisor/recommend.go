@@ -159,7 +159,7 @@ func (st *study) sumUp(advice *Advice, candidates []*design) {
 	helps := func(fits bool) bool {
 		return slices.ContainsFunc(candidates, func(d *design) bool {
 			score, _ := st.worth(d, nil, false)
-			return score > 0 && !d.unfit && fits == (d.size.Bytes <= float64(advice.BudgetBytes))
+			return score > 0 && !d.unfit && fits == (d.size.Bytes <= usableBudget*float64(advice.BudgetBytes))
 		})
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 
@@ -121,6 +122,9 @@ func (st *study) read(j *join, wanted terms) ([][]uint32, error) {
 	})
 }
 
+// scrambler is an odd number whose products spread over all 64 bits.
+const scrambler = 0x9E3779B97F4A7C15
+
 // rowNumber, as a key, gives each row a group of its own.
 var rowNumber = &term{id: -1}
 
@@ -143,7 +147,7 @@ func (st *study) groups(j *join, keys, filters terms) float64 {
 	hashes := make([]uint64, len(s.half))
 	for _, key := range keys {
 		for i, value := range s.values[key] {
-			hashes[i] = (hashes[i] ^ uint64(value)) * 0x9E3779B97F4A7C15
+			hashes[i] = (hashes[i] ^ uint64(value)) * scrambler
 			hashes[i] ^= hashes[i] >> 29
 		}
 	}
@@ -153,7 +157,8 @@ func (st *study) groups(j *join, keys, filters terms) float64 {
 			passes[i] &= holds
 		}
 	}
-	var whole, half []uint64
+	var half []uint64
+	whole := hashes[:0]
 	for i, hash := range hashes {
 		if rowWise {
 			hash = uint64(i)
@@ -176,20 +181,21 @@ func (st *study) groups(j *join, keys, filters terms) float64 {
 // some chance to be drawn. It is the estimator of Chao and Lin (2012): values
 // seen once and twice tell how many were not seen.
 func distinctIn(values []uint64, chance float64) float64 {
-	slices.Sort(values)
-	var seen, once, twice float64
-	for start, end := 0, 0; start < len(values); start = end {
-		for end < len(values) && values[end] == values[start] {
-			end++
+	// A study counts thousands of key sets, and a map or a sort would take most of its time.
+	width := bits.Len(uint(2 * len(values)))
+	slots, counts := make([]uint64, 1<<width), make([]uint8, 1<<width)
+	for _, value := range values {
+		at := value * scrambler >> (64 - width)
+		for counts[at] > 0 && slots[at] != value {
+			at = (at + 1) & (1<<width - 1)
 		}
-		seen++
-		switch end - start {
-		case 1:
-			once++
-		case 2:
-			twice++
-		}
+		slots[at], counts[at] = value, min(counts[at]+1, 3)
 	}
+	var seenTimes [4]int
+	for _, count := range counts {
+		seenTimes[count]++
+	}
+	seen, once, twice := float64(len(counts)-seenTimes[0]), float64(seenTimes[1]), float64(seenTimes[2])
 	if chance == 1 || once == 0 {
 		return seen
 	}
