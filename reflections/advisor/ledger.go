@@ -27,6 +27,7 @@ const (
 // What a new reflection is given before it is judged: time, or else chances.
 const (
 	unusedAfter, unusedAfterQueries   = time.Hour, 20
+	busyUnusedAfter                   = 10 * time.Minute
 	losingAfter, losingAfterRefreshes = day, 5
 )
 
@@ -129,7 +130,7 @@ func (account *Account) judge(session *planner.Session, r *reflections.Reflectio
 	}
 	length := "in the last " + strings.TrimPrefix(strings.TrimSpace(humanize.RelTime(now.Add(-max(period, time.Second)), now, "", "")), "1 ")
 	switch {
-	case account.Queries == 0 && (period >= unusedAfter || chances >= unusedAfterQueries):
+	case account.Queries == 0 && (period >= unusedAfter || period >= busyUnusedAfter && chances >= unusedAfterQueries):
 		flag(Unused, "It has served no query %s.", length)
 	case account.Queries > 0 && account.NetMS < 0 && (period >= losingAfter || account.Refreshes >= losingAfterRefreshes):
 		flag(Losing, "It saved %s %s, and cost %s in refreshes and storage.",

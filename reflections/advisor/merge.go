@@ -117,7 +117,7 @@ func (st *study) merge(j *join) {
 
 // isCompact reports whether an aggregation is small, or a small part of its source.
 func (st *study) isCompact(o outline) bool {
-	return st.storedRows(o) <= max(fewRows, st.joinRows(o.join, nil)/3)
+	return st.storedRows(o) <= max(fewRows, st.joinRows(o.join, nil)/2)
 }
 
 // guess is a grouping that nobody has asked for yet, of columns that were asked for.
