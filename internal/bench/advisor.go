@@ -64,29 +64,9 @@ func advisor(ctx context.Context, l *lab) ([]Measurement, error) {
 	return measurements, err
 }
 
-// tpchSuite has data and a server of its own.
-const tpchSuite = "advisor-tpch"
-
-// advisorTPCH does the same for TPC-H, at scale factor 1 for the usual rows.
-func advisorTPCH(ctx context.Context, opts Options) (_ Result, err error) {
-	l := &lab{progress: opts.Progress}
-	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.open(ctx, minRows); err != nil {
-		return Result{}, err
-	}
-	measurements, err := l.adviseOnTPCH(ctx, scaleFor(opts.Rows))
-	return l.result(tpchSuite, measurements), err
-}
-
-// result sums up a suite, and takes the figures that it has noted.
-func (l *lab) result(name string, measurements []Measurement) Result {
-	result := summarize(name, measurements)
-	result.Figures, l.figures = l.figures, nil
-	return result
-}
-
-func (l *lab) adviseOnTPCH(ctx context.Context, scale float64) (measurements []Measurement, err error) {
-	queries, err := l.loadTPC(ctx, sample.TPCH, scale)
+// advisorTPCH does the same for TPC-H.
+func advisorTPCH(ctx context.Context, l *lab) ([]Measurement, error) {
+	queries, err := l.loadTPC(ctx, sample.TPCH, scaleFor(l.rows))
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +123,6 @@ func (l *lab) followAdvice(ctx context.Context, training []string, namespace str
 		if _, err := l.client.Run(ctx, cell("sql")); err != nil {
 			return err
 		}
-		l.reflections = append(l.reflections, cell("name"))
 		sizes, err := l.client.Run(ctx, "SELECT bytes, greatest(bytes / "+cell("estimated_bytes")+", "+cell("estimated_bytes")+" / bytes) "+
 			"FROM sys.reflections WHERE name = "+plan.QuoteText(cell("name")))
 		if err != nil {

@@ -25,26 +25,25 @@ const minRows = 10_000
 type suite struct {
 	name string
 	run  func(context.Context, *lab) ([]Measurement, error)
+	// ownData is set if it has little use for the event table.
+	ownData bool
 }
 
-// suites share one table, so the one that deletes from it comes last. The advisor
-// comes first, so that it has seen no other suite's queries.
 var suites = []suite{
-	{"advisor", advisor},
-	{"dashboard", dashboard},
-	{"advanced", advanced},
-	{"flight", overFlight},
-	{"s3", s3},
-	{"concurrent", concurrent},
-	{"scale", scale},
-	{"tpch", tpch},
-	{"unaccelerated", unaccelerated},
-	{"planning", planning},
-	{"refresh", refresh},
+	{name: "dashboard", run: dashboard},
+	{name: "advanced", run: advanced},
+	{name: "refresh", run: refresh},
+	{name: "flight", run: overFlight},
+	{name: "s3", run: s3},
+	{name: "concurrent", run: concurrent},
+	{name: "scale", run: scale},
+	{name: "advisor", run: advisor},
+	{name: "advisor-tpch", run: advisorTPCH, ownData: true},
+	{name: "tpch", run: tpch, ownData: true},
+	{name: "unaccelerated", run: unaccelerated, ownData: true},
+	{name: "planning", run: planning, ownData: true},
+	{name: "scheduler", run: scheduling, ownData: true},
 }
-
-// schedulerSuite has data and a server of its own.
-const schedulerSuite = "scheduler"
 
 // Suites returns the names of the suites.
 func Suites() []string {
@@ -52,7 +51,7 @@ func Suites() []string {
 	for i, s := range suites {
 		names[i] = s.name
 	}
-	return slices.Concat([]string{tpchSuite}, names, []string{schedulerSuite})
+	return names
 }
 
 // Options choose what to measure.
@@ -67,11 +66,10 @@ type Options struct {
 
 // Report is the outcome of one run.
 type Report struct {
-	Rows      int64    `json:"rows"`
-	Platform  string   `json:"platform"`
-	Cores     int      `json:"cores"`
-	Suites    []Result `json:"suites"`
-	Scheduler []Figure `json:"scheduler,omitempty"`
+	Rows     int64    `json:"rows"`
+	Platform string   `json:"platform"`
+	Cores    int      `json:"cores"`
+	Suites   []Result `json:"suites"`
 }
 
 // Figure is a measurement that has no baseline.
@@ -85,9 +83,9 @@ type Figure struct {
 // Result is the outcome of one suite.
 type Result struct {
 	Name          string        `json:"name"`
-	Measurements  []Measurement `json:"measurements"`
-	GeometricMean float64       `json:"geometric_mean"`
-	Minimum       float64       `json:"minimum"`
+	Measurements  []Measurement `json:"measurements,omitempty"`
+	GeometricMean float64       `json:"geometric_mean,omitempty"`
+	Minimum       float64       `json:"minimum,omitempty"`
 	Figures       []Figure      `json:"figures,omitempty"`
 }
 
@@ -124,7 +122,7 @@ func (s *samples) measurement(name string) Measurement {
 func medianMS(times []time.Duration) float64 { return sample.Median(times).Seconds() * 1000 }
 
 // Run generates the data in a temporary directory and measures it.
-func Run(ctx context.Context, opts Options) (_ *Report, err error) {
+func Run(ctx context.Context, opts Options) (*Report, error) {
 	if opts.Suite != "" && !slices.Contains(Suites(), opts.Suite) {
 		return nil, fault.Errorf(fault.InvalidInput, "unknown suite %q: use %s", opts.Suite, strings.Join(Suites(), ", "))
 	}
@@ -132,44 +130,40 @@ func Run(ctx context.Context, opts Options) (_ *Report, err error) {
 		return nil, fault.Errorf(fault.InvalidInput, "the benchmark needs at least %d rows", minRows)
 	}
 	report := &Report{Rows: opts.Rows, Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()}
-	if opts.Suite == "" || opts.Suite == schedulerSuite {
-		if report.Scheduler, err = scheduling(ctx, opts); err != nil {
-			return nil, fmt.Errorf("suite %s: %w", schedulerSuite, err)
-		} else if opts.Suite != "" {
-			return report, nil
-		}
-	}
-	if opts.Suite == "" || opts.Suite == tpchSuite {
-		result, err := advisorTPCH(ctx, opts)
-		if err != nil {
-			return nil, fmt.Errorf("suite %s: %w", tpchSuite, err)
-		}
-		if report.Suites = append(report.Suites, result); opts.Suite != "" {
-			return report, nil
-		}
-	}
-	l := &lab{progress: opts.Progress}
-	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.open(ctx, opts.Rows); err != nil {
-		return nil, err
-	}
 	for _, s := range suites {
 		if opts.Suite != "" && opts.Suite != s.name {
 			continue
 		}
-		measurements, err := s.run(ctx, l)
-		if err == nil {
-			err = l.dropReflections(ctx)
-		}
+		result, err := s.measure(ctx, opts)
 		if err != nil {
 			return nil, fmt.Errorf("suite %s: %w", s.name, err)
 		}
-		report.Suites = append(report.Suites, l.result(s.name, measurements))
+		report.Suites = append(report.Suites, result)
 	}
 	return report, nil
 }
 
+// measure gives the suite a server and data that no other has touched.
+func (s suite) measure(ctx context.Context, opts Options) (_ Result, err error) {
+	l := &lab{progress: opts.Progress, rows: opts.Rows}
+	defer func() { err = errors.Join(err, l.close()) }()
+	events := opts.Rows
+	if s.ownData {
+		events = minRows
+	}
+	if err := l.open(ctx, events); err != nil {
+		return Result{}, err
+	}
+	measurements, err := s.run(ctx, l)
+	result := summarize(s.name, measurements)
+	result.Figures = l.figures
+	return result, err
+}
+
 func summarize(name string, measurements []Measurement) Result {
+	if len(measurements) == 0 {
+		return Result{Name: name}
+	}
 	result := Result{Name: name, Measurements: measurements, GeometricMean: 1, Minimum: math.Inf(1)}
 	for _, m := range measurements {
 		result.GeometricMean *= math.Pow(m.Ratio, 1/float64(len(measurements)))
@@ -183,20 +177,20 @@ func (r *Report) Print(w io.Writer) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s rows on %s with %d cores; median times\n", humanize.Comma(r.Rows), r.Platform, r.Cores)
 	for _, s := range r.Suites {
-		fmt.Fprintf(&text, "\n%s\t%11s\t%11s\t%8s\t\n", s.Name, "baseline", "iceblink", "ratio")
-		for _, m := range s.Measurements {
-			fmt.Fprintf(&text, "  %s\t%8.2f ms\t%8.2f ms\t%7.1fx\t%s\n", m.Name, m.BaselineMS, m.IceblinkMS, m.Ratio, m.How)
+		if len(s.Measurements) > 0 {
+			fmt.Fprintf(&text, "\n%s\t%11s\t%11s\t%8s\t\n", s.Name, "baseline", "iceblink", "ratio")
+		} else {
+			fmt.Fprintf(&text, "\n%s\n", s.Name)
 		}
-		fmt.Fprintf(&text, "  geometric mean\t\t\t%7.1fx\t\n  minimum\t\t\t%7.1fx\t\n", s.GeometricMean, s.Minimum)
+		for _, m := range s.Measurements {
+			fmt.Fprintf(&text, "  %s\t%8.2f ms\t%8.2f ms\t%7.2fx\t%s\n", m.Name, m.BaselineMS, m.IceblinkMS, m.Ratio, m.How)
+		}
+		if len(s.Measurements) > 1 {
+			fmt.Fprintf(&text, "  geometric mean\t\t\t%7.2fx\t\n  minimum\t\t\t%7.2fx\t\n", s.GeometricMean, s.Minimum)
+		}
 		for _, f := range s.Figures {
 			fmt.Fprintf(&text, "  %s\t\t\t%7.2f%s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
 		}
-	}
-	if r.Scheduler != nil {
-		fmt.Fprintf(&text, "\n%s\n", schedulerSuite)
-	}
-	for _, f := range r.Scheduler {
-		fmt.Fprintf(&text, "  %s\t%8.2f %s\t%s\n", f.Name, f.Value, f.Unit, f.Detail)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	_, err := io.WriteString(table, text.String())

@@ -19,9 +19,9 @@ func TestEverySuiteAgreesWithTheBaseline(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	report, err := Run(t.Context(), Options{Rows: minRows, Progress: io.Discard})
 	require.NoError(t, err)
-	require.Len(t, report.Suites, len(suites)+1)
+	require.Len(t, report.Suites, len(suites))
 	assert.Equal(t, "incremental", report.Suites[slices.Index(Suites(), "refresh")].Measurements[0].How)
-	assert.Len(t, report.Scheduler, 5)
+	assert.Len(t, report.Suites[slices.Index(Suites(), "scheduler")].Figures, 5)
 	var text strings.Builder
 	require.NoError(t, report.Print(&text))
 	assert.Contains(t, text.String(), "geometric mean")

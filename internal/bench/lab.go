@@ -35,15 +35,16 @@ var tables = []string{"applications", "auth_events"}
 
 // lab is a server with the sample data, and the baseline beside it.
 type lab struct {
-	progress    io.Writer
-	dir         string
-	server      *server.Server
-	client      *client.Client
-	baseline    *baseline
-	catalog     *catalog.Lake // the baseline's own, so that it warms no cache of the server
-	data        sample.Security
-	reflections []string
-	figures     []Figure // of the suite that is running
+	progress io.Writer
+	dir      string
+	server   *server.Server
+	client   *client.Client
+	baseline *baseline
+	catalog  *catalog.Lake // the baseline's own, so that it warms no cache of the server
+	data     sample.Security
+	// rows is the size that was asked for, which suites with data of their own scale by.
+	rows    int64
+	figures []Figure
 	// flight, while it is set, takes the timed statements in place of REST.
 	flight *flightClient
 }
@@ -98,18 +99,6 @@ func (l *lab) create(ctx context.Context, r sample.Reflection, options ...string
 	if _, err := l.client.Run(ctx, r.Create(append(options, "refresh = 'manual'")...)); err != nil {
 		return fmt.Errorf("create %s: %w", r.Name, err)
 	}
-	l.reflections = append(l.reflections, r.Name)
-	return nil
-}
-
-// dropReflections keeps one suite's reflections from serving the next.
-func (l *lab) dropReflections(ctx context.Context) error {
-	for _, name := range l.reflections {
-		if _, err := l.client.Run(ctx, "DROP REFLECTION "+name); err != nil {
-			return fmt.Errorf("drop %s: %w", name, err)
-		}
-	}
-	l.reflections = nil
 	return nil
 }
 

@@ -19,7 +19,7 @@ const (
 // few reflections, which stands as the baseline, and when it has many.
 func planning(ctx context.Context, l *lab) ([]Measurement, error) {
 	many, queries := manyReflections, newQueries
-	if l.data.Rows <= minRows {
+	if l.rows <= minRows {
 		many, queries = 4*fewReflections, 5
 	}
 	if _, err := l.client.Run(ctx, "CREATE TABLE security.recent AS FROM security.auth_events LIMIT 2000"); err != nil {
@@ -30,14 +30,14 @@ func planning(ctx context.Context, l *lab) ([]Measurement, error) {
 		{"New query, not served", "SELECT country, max(event_id) AS n%d FROM security.recent WHERE app <> 'git' GROUP BY 1"},
 	}
 	timed := make([]samples, len(panels))
+	built := 0
 	for _, count := range []int{fewReflections, many} {
 		l.say("building %d reflections", count)
-		for i := len(l.reflections); i < count; i++ {
-			r := numberedRollup(i)
+		for ; built < count; built++ {
+			r := numberedRollup(built)
 			if _, err := l.client.Run(ctx, r.Create("refresh = 'manual'")); err != nil {
 				return nil, fmt.Errorf("create %s: %w", r.Name, err)
 			}
-			l.reflections = append(l.reflections, r.Name)
 		}
 		for p, panel := range panels {
 			var few []time.Duration

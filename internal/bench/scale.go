@@ -61,9 +61,6 @@ func scale(ctx context.Context, l *lab) ([]Measurement, error) {
 		return times[name].measurement(title)
 	}
 	appended, err := l.sameAppend(ctx)
-	if err == nil {
-		err = l.baseline.follow(ctx, l.catalog)
-	}
 	return []Measurement{
 		against("A panel on ten times the rows", "auth_events", "tenth"),
 		against(fmt.Sprintf("A panel on %d files", files.Len()), "scattered", "auth_events"),

@@ -55,13 +55,13 @@ type commit struct {
 
 // scheduling measures how soon a commit is taken in, what idle reflections
 // cost, and whether a long history slows anything down.
-func scheduling(ctx context.Context, opts Options) (figures []Figure, err error) {
-	u := &upkeep{lab: &lab{progress: opts.Progress}, share: min(1, float64(opts.Rows)/fullRows)}
+func scheduling(ctx context.Context, l *lab) (_ []Measurement, err error) {
+	u := &upkeep{lab: &lab{progress: l.progress}, share: min(1, float64(l.rows)/fullRows)}
 	defer func() { err = errors.Join(err, u.close()) }()
 	if u.dir, err = os.MkdirTemp("", "iceblink-bench"); err != nil {
 		return nil, err
 	}
-	if u.server, err = process.Start(ctx, u.dir, "log_level: warn", opts.Progress); err != nil {
+	if u.server, err = process.Start(ctx, u.dir, "log_level: warn", l.progress); err != nil {
 		return nil, err
 	}
 	defer u.server.Kill()
@@ -80,9 +80,9 @@ func scheduling(ctx context.Context, opts Options) (figures []Figure, err error)
 		}
 		var more []Figure
 		more, err = measure(ctx)
-		figures = append(figures, more...)
+		l.figures = append(l.figures, more...)
 	}
-	return figures, err
+	return nil, err
 }
 
 func (u *upkeep) scaled(full, least int) int { return max(least, int(u.share*float64(full))) }

@@ -13,7 +13,7 @@ func scaleFor(rows int64) float64 { return max(float64(rows)/20e6, 0.002) }
 
 // tpch measures TPC-H with the reflections that the demo ships.
 func tpch(ctx context.Context, l *lab) ([]Measurement, error) {
-	queries, err := l.loadTPC(ctx, sample.TPCH, scaleFor(l.data.Rows))
+	queries, err := l.loadTPC(ctx, sample.TPCH, scaleFor(l.rows))
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,6 @@ func tpch(ctx context.Context, l *lab) ([]Measurement, error) {
 			return nil, err
 		}
 		l.say("built %s", reply.Text("reflection"))
-		l.reflections = append(l.reflections, reply.Text("reflection"))
 	}
 	// A first use loads a reflection into memory, in the background if it is large.
 	if _, err := l.workload(ctx, queries, 1); err != nil {
@@ -46,7 +45,7 @@ func unaccelerated(ctx context.Context, l *lab) ([]Measurement, error) {
 		{sample.TPCH, "TPC-H", "SELECT l_linenumber, count(*) FROM tpch.lineitem WHERE l_tax < 0 GROUP BY ALL"},
 		{sample.TPCDS, "TPC-DS", "SELECT ss_promo_sk, count(*) FROM tpcds.store_sales WHERE ss_ext_tax < 0 GROUP BY ALL"},
 	} {
-		texts, err := l.loadTPC(ctx, data.TPC, scaleFor(l.data.Rows))
+		texts, err := l.loadTPC(ctx, data.TPC, scaleFor(l.rows))
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +54,7 @@ func unaccelerated(ctx context.Context, l *lab) ([]Measurement, error) {
 		}
 		// The median of three leaves out the run that warms the caches.
 		runs := 3
-		if l.data.Rows <= minRows {
+		if l.rows <= minRows {
 			runs = 1
 		}
 		l.say("timing %s", data.title)
