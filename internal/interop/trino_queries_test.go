@@ -2,6 +2,7 @@ package interop
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -56,8 +57,8 @@ func TestTrinoRunsTPCH(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, queries, 22)
 	for i, sql := range queries {
-		// Other tests' namespaces have tables of the same names.
-		ran, reason := c.agree(strings.NewReplacer(" orders\n", " tpch.orders\n", " orders,\n", " tpch.orders,\n", " orders ON", " tpch.orders ON").Replace(sql), true)
+		// Another test's namespace has orders too.
+		ran, reason := c.agree(regexp.MustCompile(`\borders\b`).ReplaceAllString(sql, "tpch.orders"), true)
 		assert.Equal(t, engine.Trino, ran, "query %d: %s", i+1, reason)
 	}
 }
