@@ -69,6 +69,14 @@ func refuse(w http.ResponseWriter, status int, message string) {
 
 func hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
 
+func sendHalf(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	whole := httptest.NewRecorder()
+	next.ServeHTTP(whole, r)
+	maps.Copy(w.Header(), whole.Header())
+	w.WriteHeader(whole.Code)
+	_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
+}
+
 const wideRows = "SELECT i, hash(i) % 1000 k, md5(i::VARCHAR) a, md5((-i)::VARCHAR) b, {'x': hash(i)::DOUBLE} s FROM range(40000) r(i)"
 
 func (w *world) column(files *catalog.FileSet, names ...string) (fields []plan.Field) {
@@ -150,13 +158,7 @@ func TestAFailingStoreGivesBoundedErrorsAndRecovers(t *testing.T) {
 		"AccessDenied": func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			catalogtest.RefuseS3(w, http.StatusForbidden, "AccessDenied", "example-secret is wrong")
 		},
-		".parquet": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			whole := httptest.NewRecorder()
-			next.ServeHTTP(whole, r)
-			maps.Copy(w.Header(), whole.Header())
-			w.WriteHeader(whole.Code)
-			_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
-		},
+		".parquet": sendHalf,
 	} {
 		w := r.open(t, impatient)
 		files := w.files("db.t")
@@ -369,4 +371,33 @@ func TestSilentServers(t *testing.T) {
 		requireCode(t, fault.Unavailable, err, "catalog lake")
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+// A copy of a cache that was never closed, with half of some ranges written, is what a kill leaves.
+func TestAKillLeavesNoTornRange(t *testing.T) {
+	r := startRemote(t)
+	r.open(t).create("db.t", wideRows)
+	cache, copied := t.TempDir(), t.TempDir()
+	w := r.open(t, func(c *catalog.Config) { c.Cache.Dir = cache })
+	files := w.files("db.t")
+	must(w.tryQuery(files, w.column(files, "i"), "SELECT sum(i) FROM t"))
+	r.s3.Intercept(sendHalf)
+	_, err := w.tryQuery(files, files.Fields(), "FROM t")
+	require.Error(t, err)
+	r.s3.Intercept(nil)
+
+	require.NoError(t, os.CopyFS(copied, os.DirFS(cache)))
+	w = r.open(t, func(c *catalog.Config) { c.Cache.Dir = copied })
+	require.Positive(t, w.Stats().CachedBytes)
+	const digest = "SELECT count(*), bit_xor(hash(i, a, b, s)) FROM t"
+	require.Equal(t, w.sql("WITH t AS ("+wideRows+") "+digest), w.query(w.files("db.t"), digest))
+}
+
+func TestEncryptedFilesAreRefused(t *testing.T) {
+	r := startRemote(t)
+	w := r.open(t)
+	files := must(w.create("db.t", "SELECT 1 a").Current().Files(t.Context()))
+	r.s3.Put(files.Locations()[0], append(make([]byte, files.Bytes()-4), "PARE"...))
+	_, err := w.tryQuery(files, files.Fields(), "FROM t")
+	requireCode(t, fault.Unsupported, err, "db.t", "encrypted")
 }
