@@ -28,12 +28,6 @@ SELECT r_name, p_size, p_type, p_partkey, p_mfgr, ps_supplycost, s_acctbal, s_na
 FROM tpch.partsupp JOIN tpch.part ON p_partkey = ps_partkey JOIN tpch.supplier ON s_suppkey = ps_suppkey
   JOIN tpch.nation ON n_nationkey = s_nationkey JOIN tpch.region ON r_regionkey = n_regionkey;
 
-CREATE REFLECTION tpch_regional_costs WITH (sort_by = 'r_name') AS
-SELECT r_name, ps_partkey, min(ps_supplycost)
-FROM tpch.partsupp JOIN tpch.supplier ON s_suppkey = ps_suppkey
-  JOIN tpch.nation ON n_nationkey = s_nationkey JOIN tpch.region ON r_regionkey = n_regionkey
-GROUP BY ALL;
-
 CREATE REFLECTION tpch_stock WITH (sort_by = 'n_name') AS
 SELECT n_name, ps_partkey, sum(ps_supplycost * ps_availqty)
 FROM tpch.partsupp JOIN tpch.supplier ON s_suppkey = ps_suppkey JOIN tpch.nation ON n_nationkey = s_nationkey
@@ -64,17 +58,26 @@ WHERE l1.l_receiptdate > l1.l_commitdate
     WHERE l3.l_orderkey = l1.l_orderkey AND l3.l_suppkey <> l1.l_suppkey AND l3.l_receiptdate > l3.l_commitdate)
 GROUP BY ALL;
 
-CREATE REFLECTION tpch_trade AS
-SELECT date_trunc('year', o_orderdate) AS ordered, date_trunc('year', l_shipdate) AS shipped, s_nationkey, c_nationkey,
-  sum(l_extendedprice * (1 - l_discount))
+CREATE REFLECTION tpch_local_revenue AS
+SELECT date_trunc('year', o_orderdate) AS year, r_name, n_name, sum(l_extendedprice * (1 - l_discount))
 FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey JOIN tpch.customer ON c_custkey = o_custkey
-  JOIN tpch.supplier ON s_suppkey = l_suppkey
+  JOIN tpch.supplier ON s_suppkey = l_suppkey AND s_nationkey = c_nationkey
+  JOIN tpch.nation ON n_nationkey = s_nationkey JOIN tpch.region ON r_regionkey = n_regionkey
 GROUP BY ALL;
 
-CREATE REFLECTION tpch_market_share AS
-SELECT date_trunc('year', o_orderdate) AS year, n_regionkey, s_nationkey, p_type, sum(l_extendedprice * (1 - l_discount))
-FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey JOIN tpch.customer ON c_custkey = o_custkey
-  JOIN tpch.nation ON n_nationkey = c_nationkey JOIN tpch.supplier ON s_suppkey = l_suppkey JOIN tpch.part ON p_partkey = l_partkey
+CREATE REFLECTION tpch_trade AS
+SELECT date_trunc('year', l_shipdate) AS year, seller.n_name AS seller, buyer.n_name AS buyer, sum(l_extendedprice * (1 - l_discount))
+FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey
+  JOIN tpch.customer ON c_custkey = o_custkey JOIN tpch.nation buyer ON buyer.n_nationkey = c_nationkey
+  JOIN tpch.supplier ON s_suppkey = l_suppkey JOIN tpch.nation seller ON seller.n_nationkey = s_nationkey
+GROUP BY ALL;
+
+CREATE REFLECTION tpch_market_share WITH (sort_by = 'r_name, p_type') AS
+SELECT date_trunc('year', o_orderdate) AS year, r_name, p_type, seller.n_name AS seller, sum(l_extendedprice * (1 - l_discount))
+FROM tpch.lineitem JOIN tpch.orders ON o_orderkey = l_orderkey JOIN tpch.part ON p_partkey = l_partkey
+  JOIN tpch.customer ON c_custkey = o_custkey JOIN tpch.nation buyer ON buyer.n_nationkey = c_nationkey
+  JOIN tpch.region ON r_regionkey = buyer.n_regionkey
+  JOIN tpch.supplier ON s_suppkey = l_suppkey JOIN tpch.nation seller ON seller.n_nationkey = s_nationkey
 GROUP BY ALL;
 
 CREATE REFLECTION tpch_profit WITH (sort_by = 'l_partkey') AS
