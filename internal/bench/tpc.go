@@ -45,7 +45,7 @@ func unaccelerated(ctx context.Context, l *lab) ([]Measurement, error) {
 		{sample.TPCH, "TPC-H", "SELECT l_linenumber, count(*) FROM tpch.lineitem WHERE l_tax < 0 GROUP BY ALL"},
 		{sample.TPCDS, "TPC-DS", "SELECT ss_promo_sk, count(*) FROM tpcds.store_sales WHERE ss_ext_tax < 0 GROUP BY ALL"},
 	} {
-		texts, err := l.loadTPC(ctx, data.TPC, scaleFor(l.rows))
+		texts, err := l.loadTPC(ctx, data.TPC, max(scaleFor(l.rows), data.MinScale))
 		if err != nil {
 			return nil, err
 		}

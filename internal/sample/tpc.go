@@ -9,6 +9,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
@@ -17,12 +18,14 @@ type TPC struct {
 	// Name is also the namespace of the tables.
 	Name      string
 	generator string
+	// MinScale is the least scale factor. Below it the TPC-DS generator may never finish.
+	MinScale float64
 }
 
 // The data sets derived from TPC-H and TPC-DS.
 var (
-	TPCH  = TPC{"tpch", "dbgen"}
-	TPCDS = TPC{"tpcds", "dsdgen"}
+	TPCH  = TPC{"tpch", "dbgen", 0.001}
+	TPCDS = TPC{"tpcds", "dsdgen", 0.01}
 )
 
 // Queries returns the workload, in its published order.
@@ -55,6 +58,9 @@ func (t TPC) Reflections() ([]string, error) {
 // CreateTables generates the data at a scale factor and loads each table that
 // the server lacks, calling loaded after each.
 func (t TPC) CreateTables(ctx context.Context, c *client.Client, scale float64, loaded func(table string, rows int64)) error {
+	if scale < t.MinScale {
+		return fault.Errorf(fault.InvalidInput, "the scale of %s must be at least %g, not %g", t.Name, t.MinScale, scale)
+	}
 	dir, err := os.MkdirTemp("", "iceblink-"+t.Name)
 	if err != nil {
 		return err
