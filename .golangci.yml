@@ -18,6 +18,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+      # Whether a deprecation is seen depends on the linter's cache.
+      allow-unused: true
   exclusions:
     presets:
       - std-error-handling

@@ -188,7 +188,10 @@ func encodeRows(location string, rows []int64) ([]byte, error) {
 	var out bytes.Buffer
 	writer := pqfile.NewParquetWriter(&out, root, pqfile.WithWriterProps(
 		parquet.NewWriterProperties(parquet.WithCompression(codec), parquet.WithDictionaryFor("pos", false))))
-	group := writer.AppendRowGroup()
+	group, err := writer.AppendRowGroupChecked()
+	if err != nil {
+		return nil, fmt.Errorf("encode row positions: %w", err)
+	}
 	for range fields {
 		column, err := group.NextColumn()
 		if err == nil {

@@ -42,7 +42,7 @@ func (s *Snapshot) column(filter *plan.Filter) *Column {
 	if c == nil || filter.Op == plan.FilterIsNull || filter.Op == plan.FilterNotNull {
 		return c
 	}
-	if len(filter.Values) == 0 || filter.Values[0].Type != c.Type && !(filter.Values[0].Type.IsInteger() && c.Type.IsInteger()) {
+	if len(filter.Values) == 0 || filter.Values[0].Type != c.Type && (!filter.Values[0].Type.IsInteger() || !c.Type.IsInteger()) {
 		return nil
 	}
 	return c

@@ -150,7 +150,7 @@ func (w *world) query(sql string) answer {
 
 // batchOf builds parameters from JSON objects.
 func batchOf(t *testing.T, rows string, fields ...arrow.Field) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	require.NoError(t, err)
 	t.Cleanup(batch.Release)
 	return batch

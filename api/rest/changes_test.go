@@ -36,17 +36,17 @@ func newWatched(t *testing.T) watched {
 	return w
 }
 
-func (w watched) send(method, path, token, lastID, body string) *http.Response {
+func (w watched) send(method, path, token, lastID, body string) opened {
 	request, err := http.NewRequestWithContext(w.Context(), method, w.URL()+path, strings.NewReader(body))
 	require.NoError(w, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Last-Event-Id": {lastID}, "Content-Type": {"application/json"}}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(w, err)
 	w.Cleanup(func() { response.Body.Close() })
-	return response
+	return opened{response}
 }
 
-func (w watched) text(response *http.Response) string {
+func (w watched) text(response opened) string {
 	body, err := io.ReadAll(response.Body)
 	require.NoError(w, err)
 	return string(body)

@@ -121,13 +121,16 @@ func (c caller) run(statements ...string) (a answer) {
 // endless has more rows than anyone reads, and costs nothing while they are not read.
 const endless = "FROM range(1000000000000000)"
 
+// opened is a response whose body is closed when the test ends.
+type opened struct{ *http.Response }
+
 // hold takes a turn until the returned function is called.
-func (c caller) hold() (*http.Response, context.CancelFunc) {
+func (c caller) hold() (opened, context.CancelFunc) {
 	c.Helper()
 	ctx, leave := context.WithCancel(c.Context())
 	response := c.open(ctx, "POST /query", object{"sql": endless})
 	require.Equal(c, http.StatusOK, response.StatusCode)
-	return response, leave
+	return opened{response}, leave
 }
 
 // await polls until the value at a path of a reply is as wanted.

@@ -28,7 +28,7 @@ type Fixture struct {
 
 // UnpackFixtures extracts catalog/testdata/written-by-others.tar.gz, and returns its tables.
 func UnpackFixtures(archivePath, dir string) ([]Fixture, error) {
-	if err := unpack(archivePath, dir); err != nil {
+	if err := Unpack(archivePath, dir); err != nil {
 		return nil, err
 	}
 	content, err := os.ReadFile(filepath.Join(dir, "index.json"))
@@ -51,7 +51,8 @@ func UnpackFixtures(archivePath, dir string) ([]Fixture, error) {
 	return index.Tables, nil
 }
 
-func unpack(archivePath, dir string) error {
+// Unpack extracts the files of a .tar.gz archive.
+func Unpack(archivePath, dir string) error {
 	archive, err := os.Open(archivePath)
 	if err != nil {
 		return err

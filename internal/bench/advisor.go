@@ -92,7 +92,7 @@ func (l *lab) timeTPCH(ctx context.Context, queries []string) (measurements []Me
 			err = l.race(ctx, varyTPCH(i+1, query, variant), &timed)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("Q%d: %w", i+1, err)
+			return nil, fmt.Errorf("query %d: %w", i+1, err)
 		}
 		measurements = append(measurements, timed.measurement("Q"+strconv.Itoa(i+1)))
 	}

@@ -96,7 +96,7 @@ func (l *lab) workload(ctx context.Context, queries []string, runs int) ([]Measu
 		var timed samples
 		for range runs {
 			if err := l.race(ctx, query, &timed); err != nil {
-				return nil, fmt.Errorf("Q%d: %w", i+1, err)
+				return nil, fmt.Errorf("query %d: %w", i+1, err)
 			}
 		}
 		measurements[i] = timed.measurement(fmt.Sprint("Q", i+1))

@@ -193,7 +193,7 @@ func serversTakeTurns(s site) {
 	var clients [2]*client.Client
 	for i := range servers {
 		cfg := s.config(fmt.Sprint(i))
-		cfg.Scheduler.Retention = 200*time.Millisecond
+		cfg.Scheduler.Retention = 200 * time.Millisecond
 		servers[i], clients[i] = servertest.Start(s, cfg)
 	}
 	servertest.Rows(s, clients[0], "CREATE SCHEMA db")

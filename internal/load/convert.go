@@ -112,10 +112,11 @@ func (j *job) convert(in, parsed string, from plan.Type, c *column) conversion {
 	case c.typ.IsTime():
 		conv.parse = j.instant(in, c.layouts)
 		exact = withinMicros(in)
-		if c.typ == plan.Date {
+		switch c.typ {
+		case plan.Date:
 			conv.value = parsed + "::DATE"
 			exact += " AND " + conv.value + " = " + parsed
-		} else if c.typ == plan.TimestampTZ {
+		case plan.TimestampTZ:
 			conv.value = "make_timestamptz(epoch_us(" + parsed + "))"
 		}
 	case c.typ == "TIME":

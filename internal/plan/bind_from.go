@@ -180,7 +180,7 @@ func (b *binder) join(ref *syntax.TableRef, sc *scope, siblings []named) joined 
 	case "FULL", "OUTER":
 		return joined{from: FromOne(&FullJoin{left.alone(), right.alone(), on}), names: names}
 	case "SEMI", "ANTI":
-		var test Expr = Exists(b.Normalize(&Block{From: right.from, Where: slices.Concat(right.where, on)}))
+		test := Exists(b.Normalize(&Block{From: right.from, Where: slices.Concat(right.where, on)}))
 		if ref.JoinType == "ANTI" {
 			test = Fn(OpNot, test)
 		}

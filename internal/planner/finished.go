@@ -181,7 +181,7 @@ func withinChange(change catalog.Change, field plan.Field, key *plan.Column) pla
 			continue
 		}
 		low, high, ok := files.Range(field.ID)
-		if !ok || files.HasNulls(field.ID) || field.Type.IsTime() && !(low.IsOrdinaryTime() && high.IsOrdinaryTime()) {
+		if !ok || files.HasNulls(field.ID) || field.Type.IsTime() && (!low.IsOrdinaryTime() || !high.IsOrdinaryTime()) {
 			return nil
 		}
 		ends = append(ends, low, high)

@@ -82,7 +82,7 @@ func (s *Session) onceLoaded(at slot, version string, like plan.Table, width int
 	table, isNew := s.hot.acquire(at, version)
 	if isNew {
 		s.hot.work.Go(func() {
-			loader := s.Planner.Session(s.hot.ctx, 0)
+			loader := s.Session(s.hot.ctx, 0)
 			defer loader.Close()
 			defer s.hot.release(table)
 			s.hot.load(table, width, func() (string, error) {

@@ -182,7 +182,7 @@ func (s *Service) runQuery(e *execution, session *planner.Session, text *syntax.
 	}
 	e.planning = time.Since(e.started) - e.queued
 	result, err := query.Run()
-	e.acceleration = query.Acceleration.ForRecord()
+	e.acceleration = query.ForRecord()
 	if err == nil && cacheable && query.IsExact() {
 		result = s.results.fill(key, result, e)
 	}

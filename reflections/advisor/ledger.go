@@ -180,7 +180,7 @@ func covers(session *planner.Session, wide, narrow *reflections.Reflection) bool
 		return false
 	}
 	arranged := narrow.Options.SortBy != nil || narrow.Options.PartitionBy != nil
-	if arranged && !(slices.Equal(narrow.Options.SortBy, wide.Options.SortBy) && slices.Equal(narrow.Options.PartitionBy, wide.Options.PartitionBy)) {
+	if arranged && (!slices.Equal(narrow.Options.SortBy, wide.Options.SortBy) || !slices.Equal(narrow.Options.PartitionBy, wide.Options.PartitionBy)) {
 		return false
 	}
 	trial := session.Try(bound.Definition, planner.Choice{Consider: []string{wide.Name}})

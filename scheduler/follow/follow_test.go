@@ -162,9 +162,10 @@ func TestFollowersAgreeWithTheBaseTables(t *testing.T) {
 		if kind == "insert" || kind == "both" || kind == "full" {
 			w.Run("INSERT INTO logs.events " + events(195+step*5, 1+random.IntN(8)))
 		}
-		if kind == "delete" || kind == "both" {
+		switch kind {
+		case "delete", "both":
 			w.Run(fmt.Sprintf("DELETE FROM logs.events WHERE id %% 67 = %d", random.IntN(67)))
-		} else if kind == "empty" {
+		case "empty":
 			w.Run("DELETE FROM logs.events")
 		}
 		for name, sql := range definitions {

@@ -334,7 +334,7 @@ func (p *press) commit(txn *catalog.Txn, query string) error {
 	if _, err := p.Engine.WriteRows(p.Context(), txn, query, duckdb.WriteOptions{}); err != nil {
 		return err
 	}
-	summary, err := p.reflection.Version.Watermark.Summary()
+	summary, err := p.reflection.Version.Summary()
 	if err != nil {
 		return err
 	}

@@ -151,7 +151,7 @@ func (c *Catalog) abandon() {
 	// Hive's client has one connection, which it never replaces. The others have pools.
 	if c.config.Type == "hive" {
 		if stuck := c.driver.Swap(nil); stuck != nil {
-			go (*stuck).close() //nolint:errcheck // It has failed already.
+			go (*stuck).close()
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	icecat "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
-	"github.com/apache/iceberg-go/io/gocloud"
+	"github.com/apache/iceberg-go/io/gocloud/s3"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/iceblink/iceblink/internal/fault"
@@ -70,7 +70,7 @@ func restOptions(ctx context.Context, config Config) ([]rest.Option, error) {
 		options = append(options, rest.WithAuthURI(parsed))
 	}
 	if strings.EqualFold(p["rest.sigv4-enabled"], "true") {
-		aws, err := gocloud.ParseAWSConfig(ctx, p)
+		aws, err := s3.ParseAWSConfig(ctx, p)
 		if err != nil {
 			return nil, fmt.Errorf("set up SigV4: %w", err)
 		}

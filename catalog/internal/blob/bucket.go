@@ -11,7 +11,8 @@ import (
 	"time"
 
 	iceio "github.com/apache/iceberg-go/io"
-	"github.com/apache/iceberg-go/io/gocloud"
+	_ "github.com/apache/iceberg-go/io/gocloud" // The schemes of S3, GCS and Azure.
+	"github.com/apache/iceberg-go/io/gocloud/blobfs"
 	cloud "gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
@@ -44,7 +45,7 @@ func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, 
 	open := func(ctx context.Context) (*cloud.Bucket, error) {
 		// The client outlives this call, and renews its credentials under this context.
 		opened, err := iceio.LoadFS(context.WithoutCancel(ctx), properties, root)
-		if files, ok := opened.(*gocloud.BlobFileIO); ok && err == nil {
+		if files, ok := opened.(*blobfs.FileIO); ok && err == nil {
 			return files.Bucket, nil
 		}
 		if err == nil || errors.Is(err, iceio.ErrIOSchemeNotFound) {
@@ -95,7 +96,7 @@ func (b bucket) read(ctx context.Context, key string, offset, length int64, to i
 		if err != nil {
 			return err
 		}
-		defer body.Close() //nolint:errcheck // Only read.
+		defer body.Close()
 		return copyLength(to, watchedReader{body, func(n int) {
 			b.store.Buckets.bytesRead.Add(int64(n))
 			progress()

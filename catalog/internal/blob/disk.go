@@ -21,7 +21,7 @@ func (disk) read(_ context.Context, path string, offset, length int64, to io.Wri
 	if err != nil {
 		return err
 	}
-	defer f.Close() //nolint:errcheck // Only read.
+	defer f.Close()
 	if _, err := f.Seek(offset, io.SeekStart); err != nil {
 		return err
 	}
