@@ -5,7 +5,7 @@ PACKAGES := web/node_modules/.package-lock.json
 # No test may look for a cloud's metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint test-interop dist web lint-web test-web
+.PHONY: build test lint test-interop test-trino dist web lint-web test-web
 
 build:
 	go build ./cmd/iceblink
@@ -19,6 +19,9 @@ lint: $(LINT)
 
 test-interop:
 	scripts/test-interop.sh
+
+test-trino:
+	scripts/test-trino.sh
 
 dist:
 	scripts/dist.sh
