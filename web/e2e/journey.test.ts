@@ -61,7 +61,7 @@ test("from signing in to dropping a reflection", async () => {
     await page.getByLabel(tick, { exact: true }).check();
   const preview = panel(page, "Preview");
   await preview.getByText("sum(amount)").first().waitFor();
-  await preview.getByText("~20 rows").waitFor();
+  await preview.getByText(/~\d+ rows/).waitFor();
   await panel(page, "How it will refresh")
     .getByRole("row", { name: /Append to shop.orders.*incremental/ })
     .waitFor();

@@ -71,9 +71,9 @@ const onDemo: Visit[] = [
       await page.getByText("count(latency_ms)").waitFor();
     },
   ],
-  ["queries", "/queries", "auth_by_"],
+  ["queries", "/queries", "Answered by"],
   ["hit", "/queries?show=accelerated&search=sign_ins", "Rewritten SQL", openProfile],
-  ["miss", "/queries?show=missed&search=method,+country", "Would have saved", openProfile],
+  ["miss", "/queries?show=missed&search=method,+country", "What would have served it", openProfile],
   ["advisor", "/advisor", "Does each reflection pay?"],
   ["settings", "/settings", "Healthy"],
 ];

@@ -12,6 +12,7 @@ import {
   openTab,
   panel,
   run,
+  screenshot,
   signIn,
   startServer,
   summary,
@@ -44,6 +45,14 @@ afterAll(() => Promise.all([server.stop(), browser.close()]));
 test("values keep every digit, and stay text", async () => {
   await run(page, "SELECT 9007199254740993 AS a, [9007199254740993] AS b, 1.50 AS c, NULL AS d, '<b>x</b>' AS e");
   await expectCells(page, ["9007199254740993", "[9007199254740993]", "1.50", "NULL", "<b>x</b>"]);
+});
+
+test("quick typing loses no key, and the tab outlives a reload", async () => {
+  const sql = "SELECT 1234567890 + 9876543210 AS typed_one_key_at_a_time";
+  await typeSql(page, "");
+  await editor(page).pressSequentially(sql);
+  await page.reload();
+  expect(await editor(page).innerText()).toBe(sql);
 });
 
 test("a large result is marked as cut, drawn in part, and downloaded whole", async () => {
@@ -121,6 +130,33 @@ test("a reflection with an odd name can be opened, edited, disabled and enabled"
   await button(page, `More actions on ${odd}`).click();
   await page.getByRole("menuitem", { name: "Enable" }).click();
   await page.getByText("Up to date").waitFor();
+});
+
+test("a running build shows its progress and can be cancelled, and a broken reflection says why", async () => {
+  await server.sql("CREATE TABLE shop.doomed AS SELECT range AS n FROM range(1000000)");
+  await server.sql(`CREATE REFLECTION slow WITH (wait = 'false', refresh = 'manual')
+    AS SELECT max(hash(a.n + b.n)) AS m FROM shop.doomed a, shop.doomed b`);
+  await page.goto("/reflections/slow");
+  await page.getByRole("progressbar", { name: "Refresh progress" }).waitFor();
+  await screenshot(page, "building");
+  await button(page, "Cancel refresh").click();
+  await panel(page, "Refresh history").getByText("cancelled").first().waitFor();
+
+  await server.sql("DROP TABLE shop.doomed");
+  await page.getByRole("alert").getByText("doomed").waitFor();
+  await screenshot(page, "broken");
+  await goTo(page, "Overview");
+  await panel(page, "Needs attention")
+    .getByRole("row", { name: /slow.*doomed/ })
+    .waitFor();
+  await server.sql("DROP REFLECTION slow");
+});
+
+test("the advisor reads a file of SQL, and says what it could not use", async () => {
+  await goTo(page, "Advisor");
+  const buffer = Buffer.from("\uFEFFSELECT count(*) FROM shop.items;\r\nSELEC oops;\r\n");
+  await page.locator("input[type=file]").setInputFiles({ name: "dashboard.sql", mimeType: "text/plain", buffer });
+  await page.getByRole("alert").getByText("Line 2:").waitFor();
 });
 
 test("the autopilot can be switched on and off", async () => {

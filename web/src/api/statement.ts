@@ -2,7 +2,7 @@ import { parseRows, type Cell } from "../results/values";
 import { http, type Schemas } from "./client";
 
 /** The most rows that the console fetches to show. A download has no limit. */
-export const maxRows = 10_000;
+const maxRows = 10_000;
 
 export interface Result extends Omit<Schemas["QueryReply"], "rows"> {
   rows: Cell[][];

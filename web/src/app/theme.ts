@@ -40,6 +40,10 @@ export const cssVariables: CSSVariablesResolver = () => ({
   light: {
     "--mantine-color-text": "var(--mantine-color-gray-9)",
     "--mantine-color-default-border": "var(--mantine-color-gray-3)",
+    // The library's own shades are too pale for small text.
+    "--mantine-color-yellow-light-color": "#7a5200",
+    "--mantine-color-orange-light-color": "#a33c06",
+    "--mantine-color-teal-light-color": "#066649",
   },
   dark: {
     "--mantine-color-gray-light": "var(--mantine-color-dark-5)",

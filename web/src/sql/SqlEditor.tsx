@@ -1,4 +1,4 @@
-import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+import { acceptCompletion, autocompletion, closeCompletion } from "@codemirror/autocomplete";
 import { syntaxHighlighting } from "@codemirror/language";
 import { Prec } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
@@ -46,7 +46,7 @@ const extensions = [
   // Mod-Enter belongs to the page, which runs the statement. Tab leaves the editor unless it completes a word.
   Prec.highest(
     keymap.of([
-      { key: "Mod-Enter", run: () => true },
+      { key: "Mod-Enter", run: (view) => closeCompletion(view) || true },
       { key: "Tab", run: acceptCompletion },
     ]),
   ),

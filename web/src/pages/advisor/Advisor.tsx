@@ -83,6 +83,9 @@ export function Component() {
       <Grid>
         <Grid.Col span={{ base: 12, lg: 8.5 }}>
           <Stack>
+            {advice.isPending && (
+              <Text c="dimmed">Trying reflections against your queries. This can take some seconds.</Text>
+            )}
             <Loaded query={advice}>{(data) => <Advice advice={data} />}</Loaded>
             <Ledger />
           </Stack>

@@ -15,13 +15,21 @@ import { HelpedQueries } from "./HelpedQueries";
 
 /** A card for each reflection that the advisor would create or extend. */
 export function Proposals({ advice }: { advice: Schemas["Advice"] }) {
+  const all = [
+    ...advice.recommendations.map((one) => ({ name: one.name, kind: one.kind, reason: one.reason, proposal: one })),
+    ...advice.near_misses.map((one) => ({
+      name: one.reflection,
+      kind: "near miss",
+      reason: one.message,
+      proposal: one,
+    })),
+  ];
+  // Those that only anticipate queries go last.
+  const ordered = all.toSorted((a, b) => Number(a.proposal.runs === 0) - Number(b.proposal.runs === 0));
   return (
     <Stack>
-      {advice.recommendations.map((one, i) => (
-        <Proposal key={one.sql} name={one.name} kind={one.kind} reason={one.reason} proposal={one} open={i === 0} />
-      ))}
-      {advice.near_misses.map((one) => (
-        <Proposal key={one.sql} name={one.reflection} kind="near miss" reason={one.message} proposal={one} />
+      {ordered.map((one, i) => (
+        <Proposal key={one.proposal.sql} {...one} open={i === 0} />
       ))}
     </Stack>
   );
@@ -45,8 +53,12 @@ function Proposal({ name, kind, reason, proposal, open }: ProposalProps) {
   const replace = () =>
     confirm(`Replace ${name}?`, "It gets the definition shown, and is built anew.", "Replace", () => accept.mutate());
   const facts = [
-    ["Would have saved", `~${duration(proposal.saved_ms)}`],
-    ["Runs served", count(proposal.runs)],
+    ...(proposal.runs === 0
+      ? []
+      : [
+          ["Would have saved", `~${duration(proposal.saved_ms)}`],
+          ["Runs served", count(proposal.runs)],
+        ]),
     [`Size, at ~${plural(proposal.estimated_rows, "row")}`, `~${bytes(proposal.estimated_bytes)}`],
     ...(isNew
       ? [["To build, and to refresh", `~${duration(proposal.build_ms)} + ${duration(proposal.refresh_ms)}`]]
@@ -62,6 +74,7 @@ function Proposal({ name, kind, reason, proposal, open }: ProposalProps) {
               {name}
             </Title>
             <Badge color={isNew ? "ice" : "orange"}>{kind}</Badge>
+            {proposal.runs === 0 && <Badge color="gray">for queries not seen yet</Badge>}
           </Group>
           <Text c="dimmed">{sentence(reason)}</Text>
         </Box>

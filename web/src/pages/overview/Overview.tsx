@@ -81,14 +81,14 @@ function FirstSteps() {
 const optional = (ms: number | undefined) => (ms === undefined ? "–" : duration(ms));
 
 function Headlines({ overview, totals }: { overview: Schemas["Overview"]; totals: Schemas["Figures"] | undefined }) {
-  const { hit_rate, accelerated, queries, p50_ms, p95_ms } = overview.totals;
+  const { hit_rate, accelerated, p50_ms, p95_ms } = overview.totals;
   const { reflections, serving, storage_bytes, source_bytes, lag_seconds } = overview;
   return (
     <Figures>
       <Figure
         label="Hit rate"
         value={percent(hit_rate ?? NaN)}
-        note={`${count(accelerated)} accelerated, of ${plural(queries, "query", "queries")}`}
+        note={`${plural(accelerated, "query", "queries")} accelerated`}
       />
       {totals && (
         <Figure

@@ -37,6 +37,7 @@ export function TrendChart<T>({ title, points: all, since, time, series, format,
     tickLine: "none",
     gridColor: "var(--line)",
     strokeDasharray: 0,
+    gridProps: { syncWithTicks: true },
     xAxisProps: { minTickGap: 48 },
     yAxisProps: { width: 62, tickCount: 4, interval: 0, padding: { top: 8 }, allowDecimals: shape !== "stacks" },
   } as const;

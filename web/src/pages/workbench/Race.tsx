@@ -61,6 +61,7 @@ export function Race({ sql, onClose }: { sql: string; onClose: () => void }) {
       <Progress
         flex={1}
         size={10}
+        radius={2}
         bg="transparent"
         aria-label={label}
         color={color}
