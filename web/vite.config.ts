@@ -32,9 +32,9 @@ export default defineConfig({
   },
   test: {
     // The limits are for a hang: a slow machine must pass.
-    testTimeout: 600_000,
-    hookTimeout: 600_000,
-    expect: { poll: { timeout: 120_000, interval: 200 } },
+    testTimeout: 900_000,
+    hookTimeout: 900_000,
+    expect: { poll: { timeout: 240_000, interval: 200 } },
     fileParallelism: false,
   },
 });

@@ -11,7 +11,7 @@ import { expect } from "vitest";
 const binary = process.env.ICEBLINK ?? resolve(import.meta.dirname, "../../iceblink");
 const token = "a-token-for-the-browser-tests";
 /** This bounds a hang only. Nothing waits for a fixed time. */
-const patience = 120_000;
+const patience = 240_000;
 
 export type Server = Awaited<ReturnType<typeof startServer>>;
 
