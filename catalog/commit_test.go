@@ -212,3 +212,11 @@ func TestDropThenPurge(t *testing.T) {
 	require.NoDirExists(t, pathOf(dropped.Location()))
 	require.Equal(t, []string{"2"}, w.rows("db.t"))
 }
+
+func TestPurgeSparesATableThatHasASecondName(t *testing.T) {
+	w := newWorld(t)
+	w.outsider().point("db.alias", w.create("db.t", "SELECT 1 a").MetadataLocation())
+	require.Zero(t, must(must(w.DropTable(t.Context(), w.name("db.alias"))).Purge(t.Context())))
+	require.Zero(t, must(w.RemoveLeftovers(t.Context(), 0)))
+	require.Equal(t, []string{"1"}, w.reopened().rows("db.t"))
+}

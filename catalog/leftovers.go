@@ -120,24 +120,35 @@ func (l *Lake) removeNoted(ctx context.Context, n note) (Removed, error) {
 
 // findNoted returns the table that a note is about, under whatever name, or nil.
 func (l *Lake) findNoted(ctx context.Context, n note) (*Table, error) {
-	among := func(names ...Name) (*Table, error) {
-		for _, name := range names {
-			t, err := l.Table(ctx, name.Parts(), 0)
-			if err == nil && (t.uuid == n.UUID || t.Location() == n.Location) || err != nil && !fault.Is(err, fault.NotFound) {
-				return t, err
-			}
-		}
-		return nil, nil
-	}
-	found, err := among(n.Name)
-	if found != nil || err != nil || !n.Folder || l.HoldsReflections(n.Name) {
+	found, err := l.findAmong(ctx, n, n.Name)
+	if found != nil || err != nil || !n.Folder {
 		return found, err
+	}
+	return l.findElsewhere(ctx, n)
+}
+
+func (l *Lake) findAmong(ctx context.Context, n note, names ...Name) (*Table, error) {
+	for _, name := range names {
+		t, err := l.Table(ctx, name.Parts(), 0)
+		if err == nil && (t.uuid == n.UUID || strings.HasPrefix(t.Location()+"/", strings.TrimSuffix(n.Location, "/")+"/")) ||
+			err != nil && !fault.Is(err, fault.NotFound) {
+			return t, err
+		}
+	}
+	return nil, nil
+}
+
+// findElsewhere returns a table that has the same files under another name, as
+// after a rename or a second registration, or nil.
+func (l *Lake) findElsewhere(ctx context.Context, n note) (found *Table, err error) {
+	if l.HoldsReflections(n.Name) {
+		return nil, nil
 	}
 	namespaces, err := l.ListNamespaces(ctx, n.Name.Catalog)
 	for i := 0; i < len(namespaces) && found == nil && err == nil; i++ {
 		var names []Name
 		if names, err = l.ListTables(ctx, namespaces[i]); err == nil {
-			found, err = among(names...)
+			found, err = l.findAmong(ctx, n, slices.DeleteFunc(names, n.Name.Equal)...)
 		}
 	}
 	return found, err

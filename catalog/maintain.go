@@ -221,7 +221,8 @@ func (t *Table) ownsFolder() bool { return strings.HasSuffix(t.Location(), t.mar
 
 // Purge deletes the files of a dropped table that are inside its folder. While
 // a scan in this process reads the table, or its catalog still has it, Purge
-// deletes nothing and fails with fault.Conflict.
+// deletes nothing and fails with fault.Conflict. The files of a table that its
+// catalog has under another name stay.
 func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	l := t.handle.lake
 	live, err := l.maintained(ctx, t.Name())
@@ -233,6 +234,9 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	}
 	if !iceberg.Properties(t.properties).GetBool("gc.enabled", true) || t.Misplaced() {
 		return Removed{}, nil // The table shares its files with another.
+	}
+	if other, err := l.findElsewhere(ctx, note{Name: t.Name(), UUID: t.uuid, Location: t.Location()}); other != nil || err != nil {
+		return Removed{}, t.fail(err)
 	}
 	folder := strings.TrimSuffix(t.Location(), "/")
 	objects, err := t.store.List(ctx, folder)

@@ -77,6 +77,8 @@ type View struct {
 	Name    []string `json:"name"`
 	SQL     string   `json:"sql"`
 	Columns []string `json:"columns,omitempty"`
+	// Qualified holds what each table name without a namespace meant at creation, by its Key.
+	Qualified map[string][]string `json:"qualified,omitempty"`
 	// Reflection names the one that makes it a materialized view.
 	Reflection string `json:"reflection,omitempty"`
 }

@@ -135,6 +135,9 @@ func Summary(watermark Watermark, contents Contents) (map[string]string, error) 
 	return summary, errors.Join(err1, err2)
 }
 
+// HasWatermark reports whether a snapshot says what it was computed from.
+func HasWatermark(snapshot *catalog.Snapshot) bool { return snapshot.Summary()[refreshStateKey] != "" }
+
 // ErrForeign reports that another writer has changed a storage table's rows.
 var ErrForeign = errors.New("another writer has committed to its storage table")
 

@@ -29,6 +29,7 @@ func TestStalenessIsOnlyEverAskedFor(t *testing.T) {
 	w.Run("ALTER REFLECTION total SET (max_staleness = '1h')")
 	require.Equal(t, "1", w.Run(total).Value("s"))
 	require.Positive(t, w.Run(total).Staleness)
+	require.Equal(t, "3", must(w.Try(query.Request{SQL: total, Fresh: true})).Value("s"))
 	// What is stored or written is never built on an old answer.
 	w.reflect("doubled", "SELECT 2 * sum(v) s FROM db.t")
 	require.Equal(t, "6", w.Served("doubled", w.queries["doubled"]).Value("s"))

@@ -56,6 +56,13 @@ func TestNullKeysAndGroupsOfNulls(t *testing.T) {
 	})
 }
 
+func TestKeysThatNoStatementCouldSpell(t *testing.T) {
+	eitherWay(t, func(t *testing.T, w *world) {
+		w.withPairs(`(chr(0), 1), (chr(0), 2), ('it''s \' || chr(0), 3)`)
+		w.after(refresh.Incremental, "DELETE FROM db.t WHERE v > 1")
+	})
+}
+
 func TestDeletingDownToNothing(t *testing.T) {
 	eitherWay(t, func(t *testing.T, w *world) {
 		w.withPairs("")

@@ -129,6 +129,7 @@ func (c caller) hold() (opened, context.CancelFunc) {
 	c.Helper()
 	ctx, leave := context.WithCancel(c.Context())
 	response := c.open(ctx, "POST /query", object{"sql": endless})
+	c.Cleanup(func() { response.Body.Close() })
 	require.Equal(c, http.StatusOK, response.StatusCode)
 	return opened{response}, leave
 }

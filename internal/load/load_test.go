@@ -10,6 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -229,8 +233,18 @@ func TestJSON(t *testing.T) {
 	})
 }
 
+func wideDecimals(t *testing.T) string {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "amount", Type: &arrow.Decimal256Type{Precision: 50}}}, nil)
+	rows, err := array.TableFromJSON(memory.DefaultAllocator, schema, []string{`[{"amount": "1"}]`})
+	require.NoError(t, err)
+	var file bytes.Buffer
+	require.NoError(t, pqarrow.WriteTable(rows, &file, 1, nil, pqarrow.DefaultWriterProps()))
+	return file.String()
+}
+
 func TestParquet(t *testing.T) {
 	run(t, []loadCase{
+		{name: "too many digits", files: []string{"a.parquet", wideDecimals(t)}, err: `"amount" is a decimal of 50 digits`},
 		{name: "types", files: []string{"part-0", "SELECT 1::INT a, '007' s, 1.50 m, [1] l, '2024-01-01'::TIMESTAMP_NS t", "b.parquet", "SELECT '2' s, 2::BIGINT a"},
 			want: "a BIGINT, s VARCHAR, m DECIMAL(3,2), l INTEGER[], t TIMESTAMP\n1|007|1.50|[1]|2024-01-01 00:00:00\n2|2|NULL|NULL|NULL", note: "no column"},
 		{name: "narrowed", table: "a INT", files: []string{"a.parquet", "SELECT unnest([1, 1.5]) a"}, err: "row 2"},

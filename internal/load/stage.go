@@ -148,6 +148,13 @@ func (j *job) stageParquet(ctx context.Context, s *source, body io.Reader) error
 	if err != nil {
 		return s.blame(err)
 	}
+	// DuckDB would round such a column to a DOUBLE.
+	wide, err := j.Engine.Strings(ctx, "SELECT name, precision FROM parquet_schema("+plan.QuoteText(s.path)+") WHERE precision > 38")
+	if err != nil {
+		return s.blame(err)
+	} else if len(wide) > 0 {
+		return invalid("the column %q is a decimal of %s digits, and Iceberg holds at most 38", wide[0][0].String, wide[0][1].String)
+	}
 	for _, f := range described {
 		s.fields = append(s.fields, field{name: f.Name, typ: f.Type})
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/hex"
 	"strconv"
 	"strings"
 )
@@ -106,6 +107,14 @@ func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, 
 
 // QuoteText quotes a string literal.
 func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// TextSQL is QuoteText for data, which may hold a NUL that no statement can.
+func TextSQL(text string) string {
+	if strings.ContainsRune(text, 0) {
+		return "decode(unhex('" + hex.EncodeToString([]byte(text)) + "'))"
+	}
+	return QuoteText(text)
+}
 
 // Names lists the names of fields.
 func Names(fields []Field) []string {

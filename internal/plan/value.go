@@ -115,7 +115,7 @@ func (v Value) SQL() string {
 	case v.Type.IsInteger():
 		return "CAST(" + v.String() + " AS " + string(v.Type) + ")"
 	}
-	return "CAST(" + QuoteText(v.String()) + " AS " + string(v.Type) + ")"
+	return "CAST(" + TextSQL(v.String()) + " AS " + string(v.Type) + ")"
 }
 
 // ParseValue reads text as a value of type t. It takes only spellings whose

@@ -19,7 +19,7 @@ type Choice struct {
 	None bool
 	// Consider, if not nil, are the only ones to consider.
 	Consider, Exclude, Choose []string
-	// Exact overrides every max_staleness.
+	// Exact overrides the reflections' max_staleness, but not the session's.
 	Exact bool
 	// Engine runs a query that no reflection serves.
 	Engine engine.Name
@@ -124,7 +124,7 @@ func (s *Session) candidate(r *reflections.Reflection, tables []string, choice C
 		s.keepCurrent(c)
 		return c, nil
 	}
-	if age := s.Lag(bound, r.Version); !choice.Exact && age < max(r.Options.MaxStaleness, s.maxStaleness) {
+	if age := s.Lag(bound, r.Version); age < s.maxStaleness || !choice.Exact && age < r.Options.MaxStaleness {
 		c.age = age
 		return c, nil
 	}

@@ -101,7 +101,9 @@ type resolver struct {
 	// own, if set, resolves the tables that the statement itself names.
 	own   func(path []string) (*plan.Ref, error)
 	views []string
-	uses  int
+	// qualified is that of the view being resolved.
+	qualified map[string][]string
+	uses      int
 }
 
 // Resolve parses a query and resolves its table names.
@@ -132,7 +134,11 @@ func (r *resolver) ref(statement *syntax.Statement, use syntax.TableUse) (*plan.
 			return ref, err
 		}
 	}
-	path, err := r.Qualify(use.Path)
+	path, ok := r.qualified[reflections.Key(use.Path...)]
+	if !ok {
+		path = use.Path
+	}
+	path, err := r.Qualify(path)
 	if err != nil {
 		return nil, err
 	}
@@ -194,9 +200,9 @@ func (r *resolver) view(view reflections.View) (*plan.Ref, error) {
 	} else if len(r.views) == maxViewDepth || r.uses > maxViewUses {
 		return nil, fault.Errorf(fault.LimitExceeded, "views nest more than %d deep, or expand to more than %d uses", maxViewDepth, maxViewUses)
 	}
-	outer := r.views
-	r.views = append(slices.Clip(outer), name)
-	defer func() { r.views = outer }()
+	outer, qualified := r.views, r.qualified
+	r.views, r.qualified = append(slices.Clip(outer), name), view.Qualified
+	defer func() { r.views, r.qualified = outer, qualified }()
 	text, err := syntax.Lex(view.Query())
 	if err != nil {
 		return nil, err
@@ -241,6 +247,24 @@ func (s *Session) Qualify(path []string) ([]string, error) {
 	}
 	s.shortNames.Set(s.Scope.Key()+"\x00"+key, found[0])
 	return found[0], nil
+}
+
+// QualifyAll returns what the bare table names of a query mean now, for View.Qualified.
+func (s *Session) QualifyAll(query string) (map[string][]string, error) {
+	statement, err := s.ParseSQL(s.ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	qualified := map[string][]string{}
+	for _, use := range statement.Tables {
+		if len(use.Path) > 1 {
+			continue
+		}
+		if qualified[reflections.Key(use.Path...)], err = s.Qualify(use.Path); err != nil {
+			return nil, err
+		}
+	}
+	return qualified, nil
 }
 
 // ForgetNames makes bare names be looked up again.

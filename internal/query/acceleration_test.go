@@ -145,6 +145,13 @@ func TestViewsOutliveARestart(t *testing.T) {
 	requireFault(w, fault.NotFound, "totals", total)
 }
 
+func TestAViewKeepsWhatItsBareNamesMeant(t *testing.T) {
+	w := newVisits(t)
+	w.Run("CREATE VIEW web.total AS SELECT count(*) AS n FROM Visits", "CREATE SCHEMA other", "CREATE TABLE other.visits AS SELECT 1")
+	w.Restart()
+	assert.Equal(t, "96", w.Run("FROM web.total").Value("n"))
+}
+
 func TestDefinitionsMustRepeat(t *testing.T) {
 	w := newVisits(t)
 	w.Run("CREATE VIEW web.today AS FROM web.visits WHERE ts > current_date")

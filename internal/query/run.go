@@ -22,7 +22,7 @@ type Request struct {
 	NoReflections bool
 	NoCache       bool
 	// MaxStaleness accepts an answer up to that old. If it is zero the
-	// principal's applies, unless Fresh is set.
+	// principal's applies. Fresh overrides both that and the reflections' own.
 	MaxStaleness time.Duration
 	Fresh        bool
 	// Timeout, if positive, shortens the server's.
@@ -194,7 +194,7 @@ func resolveQuery(session *planner.Session, text *syntax.Text, request Request) 
 	if err != nil {
 		return nil, choice, err
 	}
-	choice.None = choice.None || request.NoReflections
+	choice.None, choice.Exact = choice.None || request.NoReflections, request.Fresh
 	if err := session.SetTimeZone(request.TimeZone); err != nil {
 		return nil, choice, err
 	}

@@ -50,7 +50,9 @@ func (c createView) check(session *planner.Session, s *Service) (reflections.Vie
 		return view, fault.Errorf(fault.AlreadyExists, "the view %s exists already; use CREATE OR REPLACE", planner.DisplayName(name))
 	}
 	session.Set = session.Set.WithView(view)
-	_, err = session.DescribeView(view)
+	if _, err = session.DescribeView(view); err == nil {
+		view.Qualified, err = session.QualifyAll(view.SQL)
+	}
 	return view, err
 }
 

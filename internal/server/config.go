@@ -5,12 +5,14 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/api/flight"
 	"github.com/iceblink/iceblink/catalog"
@@ -89,13 +91,21 @@ func ReadConfig(path string) (Config, error) {
 		err = k.UnmarshalWithConf("", &cfg, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
 			ErrorUnused: true,
 			DecodeHook: mapstructure.ComposeDecodeHookFunc(
-				scalarsAsText, mapstructure.StringToTimeDurationHookFunc(), mapstructure.TextUnmarshallerHookFunc()),
+				scalarsAsText, durations, mapstructure.TextUnmarshallerHookFunc()),
 		}})
 	}
 	if err != nil {
 		return cfg, fault.Errorf(fault.InvalidInput, "read the config %s: %w", path, err)
 	}
 	return cfg, nil
+}
+
+// durations reads them as statements and requests do, with days and weeks.
+func durations(from, to reflect.Type, value any) (any, error) {
+	if from.Kind() == reflect.String && to == reflect.TypeFor[time.Duration]() {
+		return str2duration.ParseDuration(reflect.ValueOf(value).String())
+	}
+	return value, nil
 }
 
 // scalarsAsText lets a property be true or 443 without quotes, and has sizes and

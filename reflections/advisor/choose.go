@@ -183,7 +183,7 @@ func (st *study) withoutNeedless(chosen []*design, guessing bool) []*design {
 }
 
 // measuringRounds is how often the choice may be made anew because a trial
-// build has corrected a size.
+// build on one join has corrected a size.
 const measuringRounds = 3
 
 // usableBudget leaves room for the error of the estimates.
@@ -192,19 +192,28 @@ const usableBudget = 0.9
 // settle chooses until every chosen design has been measured.
 func (st *study) settle(candidates []*design, budget float64, mustPay bool) []*design {
 	budget *= usableBudget
-	for round := 0; ; round++ {
-		if round == measuringRounds {
-			candidates = slices.DeleteFunc(slices.Clone(candidates), func(d *design) bool { return !d.measured })
-		}
+	for surprises := map[*join]int{}; ; {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(d *design) bool { return !d.measured && surprises[d.join] >= measuringRounds })
 		chosen := st.choose(candidates, budget, mustPay)
-		total, surprised := 0.0, false
+		total, guessed, surprised := 0.0, map[*join]bool{}, map[*join]bool{}
 		for _, d := range chosen {
+			if !d.measured {
+				guessed[d.join] = true
+			}
 			expected := d.size.Rows
 			st.measure(d)
-			total, surprised = total+d.size.Bytes, surprised || d.unfit || d.size.Rows > 3*expected
+			if total += d.size.Bytes; d.unfit || d.size.Rows > 3*expected {
+				surprised[d.join] = true
+			}
 		}
-		if !surprised && total <= budget {
+		if total > budget {
+			surprised = guessed
+		}
+		if len(surprised) == 0 {
 			return chosen
+		}
+		for j := range surprised {
+			surprises[j]++
 		}
 		for _, s := range st.subjects {
 			clear(s.outcomes)

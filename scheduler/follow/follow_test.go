@@ -326,4 +326,11 @@ func TestPublishTouchesOnlyItsOwnTable(t *testing.T) {
 	assert.Equal(t, "current", w.Run("FROM sys.reflections WHERE name = 'r'").Value("status"))
 	w.Run("DROP REFLECTION r")
 	assert.Equal(t, w.bag(alerts), w.bag("FROM logs.alerts"), "the table outlives its reflection")
+
+	w.Run("INSERT INTO logs.alerts VALUES (9, 9)")
+	for _, target := range []string{"logs.alerts", "iceblink_reflections.x"} {
+		_, err = w.Try(query.Request{SQL: "CREATE REFLECTION heir WITH (publish = '" + target + "') AS " + alerts})
+		assert.ErrorContains(t, err, target)
+	}
+	assert.Len(t, w.Run("FROM logs.alerts WHERE k = 9").Rows, 1)
 }

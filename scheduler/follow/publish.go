@@ -107,11 +107,18 @@ func (f *Followers) Vet(ctx context.Context, r *reflections.Reflection, bound *p
 	if err != nil {
 		return err
 	}
-	name, _, err := f.target(ctx, r)
+	name, table, err := f.target(ctx, r)
 	if err != nil {
 		return err
 	}
 	shown := planner.DisplayName(name)
+	if f.planner.Lake.HoldsReflections(name) {
+		return fault.Errorf(fault.Forbidden, "publish names %s, which is in Iceblink's own namespace", shown)
+	}
+	// A table that outlived its reflection is its user's as soon as they write to it.
+	if table != nil && Publisher(session.Set, name) == nil && !reflections.HasWatermark(table.Current()) {
+		return fault.Errorf(fault.AlreadyExists, "the table %s has changed since it was last published; drop it or publish under another name", shown)
+	}
 	if _, isView := session.Set.View(name.Parts()...); isView {
 		return fault.Errorf(fault.AlreadyExists, "publish names %s, which is a view", shown)
 	}

@@ -43,6 +43,8 @@ var codes = map[string]fault.Code{
 var (
 	// excerpt is the quotation of the statement, which is ours, not the user's.
 	excerpt = regexp.MustCompile(`\n+LINE \d+: .*(\n *\^+)?`)
+	// advice names settings of DuckDB's, which no user may change.
+	advice = regexp.MustCompile(`(?s)\s*(Possible solutions:|Use "SET |Database is launched in in-memory mode).*`)
 	// damaged matches what the Parquet reader says, under several kinds, of a
 	// file that is cut short or overwritten.
 	damaged = regexp.MustCompile(`No magic bytes found|too small to be a Parquet file|Footer length error|TProtocolException|Failed to read file|[Ff]ile is (likely )?corrupt|Parquet file is likely corrupted`)
@@ -54,7 +56,7 @@ func classify(ctx context.Context, message string) error {
 		return err
 	}
 	message, _, _ = strings.Cut(excerpt.ReplaceAllString(message, ""), "\n\nStack Trace:")
-	message = strings.TrimSpace(message)
+	message = strings.TrimSpace(advice.ReplaceAllString(message, ""))
 	kind, text, _ := strings.Cut(message, " Error: ")
 	code, known := codes[kind]
 	switch {

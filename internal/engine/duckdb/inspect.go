@@ -51,8 +51,9 @@ func parseError(text string, report []byte) error {
 		return fmt.Errorf("read the parser's error: %w", err)
 	}
 	if failure.Type == "not implemented" {
-		return fault.Errorf(fault.Unsupported, "%s", failure.Message)
+		return fault.Errorf(fault.Unsupported, "%s", strings.Replace(failure.Message, "Only SELECT statements can be serialized to json!", "a query is needed here, and this is another kind of statement", 1))
 	}
+	failure.Message = advice.ReplaceAllString(failure.Message, "")
 	offset, err := strconv.Atoi(failure.Position)
 	if err != nil {
 		return fault.Errorf(fault.Syntax, "%s", failure.Message)

@@ -70,7 +70,7 @@ func partSQL(part catalog.Part, fields []plan.Field, opts ScanOptions) string {
 	}
 	var file string
 	if opts.Positions {
-		file = data.perFile(plan.Varchar, func(f catalog.ScanFile) string { return textLiteral(f.Location) })
+		file = data.perFile(plan.Varchar, func(f catalog.ScanFile) string { return plan.TextSQL(f.Location) })
 	}
 	query := "SELECT " + scanList(fields, opts, value, file, "d.file_row_number") + " FROM " + data.from()
 	if part.Match != nil {
@@ -131,7 +131,7 @@ func keysJoin(data parquetSource, keys catalog.Keys, alias string) string {
 // memberOf returns the end of a path through structs, given the value of its first column.
 func memberOf(value string, path []catalog.Column) string {
 	for _, member := range path[1:] {
-		value = "struct_extract(" + value + ", " + textLiteral(member.Name) + ")"
+		value = "struct_extract(" + value + ", " + plan.TextSQL(member.Name) + ")"
 	}
 	return value
 }

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"database/sql"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
@@ -44,9 +43,9 @@ func (s parquetSource) schemaOf(columns []catalog.Column, parent *catalog.Column
 			name = columnAlias(c)
 		}
 		if s.ByName {
-			key = textLiteral(storedName(c, parent))
+			key = plan.TextSQL(storedName(c, parent))
 		}
-		entry := fmt.Sprintf("%s: {name: %s, type: %s, default_value: %s", key, textLiteral(name), textLiteral(string(c.Type)), nullableText(c.Default))
+		entry := fmt.Sprintf("%s: {name: %s, type: %s, default_value: %s", key, plan.TextSQL(name), plan.TextSQL(string(c.Type)), nullableText(c.Default))
 		if c.Nesting != catalog.Primitive {
 			entry += ", children: " + s.schemaOf(c.Members, &c)
 		}
@@ -94,18 +93,11 @@ func fileLiteral(path string) string { return "{filename: " + plan.QuoteText(pat
 
 func intLiteral(n int64) string { return strconv.FormatInt(n, 10) }
 
-func textLiteral(text string) string {
-	if strings.ContainsRune(text, 0) {
-		return "decode(unhex('" + hex.EncodeToString([]byte(text)) + "'))"
-	}
-	return plan.QuoteText(text)
-}
-
 func nullableText(text sql.NullString) string {
 	if !text.Valid {
 		return "NULL"
 	}
-	return textLiteral(text.String)
+	return plan.TextSQL(text.String)
 }
 
 func joinEach[T any](items []T, separator string, text func(T) string) string {

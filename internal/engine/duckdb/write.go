@@ -147,7 +147,7 @@ func checkedCast(txn *catalog.Txn, c catalog.Column) string {
 		return value
 	}
 	message := fmt.Sprintf("column %s of table %s requires a value, and got NULL", c.Name, txn.Name())
-	return "CASE WHEN " + missing + " THEN error(" + textLiteral(message) + ") ELSE " + value + " END"
+	return "CASE WHEN " + missing + " THEN error(" + plan.TextSQL(message) + ") ELSE " + value + " END"
 }
 
 // lacksValue returns the condition that a required part of a value is NULL, or "" if none is required.
