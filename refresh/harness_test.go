@@ -28,7 +28,7 @@ type world struct {
 var asLog = refresh.Limits{RewriteRows: -1, CostFloorRows: 1_000_000, StepBytes: 1 << 30, Appends: 4}
 
 func newWorld(t testing.TB, limits refresh.Limits) *world {
-	return openWorld(t, querytest.Options{Service: query.Config{RefreshLimits: limits}})
+	return openWorld(t, querytest.Options{Threads: 1, Service: query.Config{RefreshLimits: limits}})
 }
 
 func openWorld(t testing.TB, options querytest.Options) *world {

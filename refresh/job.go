@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -144,8 +145,8 @@ func (j *job) tryIncremental() (why string, err error) {
 	switch {
 	case errors.As(err, &rebuild):
 		return rebuild.Reason, nil
-	case planner.IsLost(err) || fault.Is(err, fault.Execution):
-		// The current rows may well be readable where the old ones are not.
+	case planner.IsLost(err) || slices.Contains([]fault.Code{fault.Execution, fault.Syntax, fault.InvalidQuery, fault.Unsupported}, fault.CodeOf(err)):
+		// Trying again would not help, and the current rows may well be readable where the change is not.
 		return "the change cannot be applied: " + err.Error(), nil
 	}
 	return "", err

@@ -34,6 +34,8 @@ func TestUnusedColumnsComeAndGo(t *testing.T) {
 	w.Run("CREATE TABLE db.t AS SELECT 'a' k, 1 v, 2 spare, {'os': 'linux'} client")
 	w.reflect("sums", sums)
 	w.reflect("member", "SELECT client.os, count(*) c FROM db.t GROUP BY ALL")
+	w.reflect("indexed", "SELECT client['OS'] os FROM db.t")
+	w.Served("member", "SELECT client['os'], count(*) FROM db.t WHERE struct_extract(client, 'Os') > '' GROUP BY ALL")
 	w.reflect("whole", "SELECT k, client FROM db.t")
 	w.reflect("grouped", "SELECT client, count(client) c FROM db.t WHERE client IS NOT NULL GROUP BY ALL")
 	w.alter("db.t", widen("spare", iceberg.PrimitiveTypes.Int64))

@@ -80,6 +80,8 @@ var unitSynonyms = map[string]string{
 // call gives a scalar function one spelling.
 func (b *binder) call(name string, args []Expr) Expr {
 	switch {
+	case name == "struct_extract" && b.namesMember(args):
+		return b.operator("STRUCT_EXTRACT", args)
 	case name == "if" && len(args) == 3:
 		return Fn(OpCase, args...)
 	case name == "+" && len(args) == 2 && b.isList(args[0]) && b.isList(args[1]):

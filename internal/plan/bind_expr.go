@@ -83,6 +83,9 @@ func (b *binder) expr(e *syntax.Expr, sc *scope) Expr {
 }
 
 func (b *binder) operator(kind string, args []Expr) Expr {
+	if kind == "ARRAY_EXTRACT" && b.namesMember(args) {
+		kind = "STRUCT_EXTRACT"
+	}
 	if op, ok := operators[kind]; ok {
 		return Fn(op, args...)
 	}
@@ -94,9 +97,7 @@ func (b *binder) operator(kind string, args []Expr) Expr {
 	case kind == "COMPARE_NOT_IN":
 		return Not(b.in(args[0], args[1:]))
 	case kind == "STRUCT_EXTRACT":
-		member, _ := AsText(args[1])
-		// On JSON the same syntax heeds letter case.
-		if strings.HasPrefix(string(b.TypeOf(args[0])), "STRUCT(") {
+		if member, _ := AsText(args[1]); b.namesMember(args) {
 			return Fn(OpMember, args[0], Text(syntax.FoldName(member)))
 		}
 	case kind == "ARRAY_SLICE" && len(args) == 3:
@@ -106,6 +107,16 @@ func (b *binder) operator(kind string, args []Expr) Expr {
 		}
 	}
 	return b.giveUp()
+}
+
+// namesMember reports whether the arguments are a struct and a name. On JSON the
+// same syntax heeds letter case.
+func (b *binder) namesMember(args []Expr) bool {
+	if len(args) != 2 {
+		return false
+	}
+	_, isName := AsText(args[1])
+	return isName && strings.HasPrefix(string(b.TypeOf(args[0])), "STRUCT(")
 }
 
 // clock fixes a clock function at the statement's start.
@@ -195,7 +206,35 @@ func (b *binder) lambda(e *syntax.Expr, sc *scope) Expr {
 	return Fn(OpLambda, append(args, b.expr(e.Body, sc))...)
 }
 
+// anyOfList returns x = ANY([a, b]) as x IN (a, b), or nil. The parser gives it as
+// a subquery that unnests the list. A list has one type, so only strings, or
+// only integers, are sure to compare as they would one by one.
+func (b *binder) anyOfList(e *syntax.Expr, sc *scope) Expr {
+	q := e.Subquery.Query
+	if e.SubqueryType != "ANY" || comparisons[e.Comparison] != OpEqual || len(q.Select) != 1 || q.From == nil || q.From.Type != "EMPTY" ||
+		q.Where != nil || q.Having != nil || q.Qualify != nil || len(q.Modifiers)+len(q.GroupSets)+len(q.With.Entries) > 0 {
+		return nil
+	}
+	unnest := q.Select[0]
+	if unnest.Class != "FUNCTION" || !slices.Equal(unnest.Name.Parts, []string{"unnest"}) || len(unnest.Arguments) != 1 {
+		return nil
+	}
+	operand := b.expr(e.Child, sc)
+	list, ok := AsCall(b.expr(unnest.Arguments[0].Expr, sc), "list_value")
+	if !ok || len(list.Args) == 0 || slices.ContainsFunc(list.Args, func(item Expr) bool {
+		literal, ok := item.(*Literal)
+		return !ok || (literal.Kind != StringLiteral || b.TypeOf(operand) != Varchar) &&
+			(literal.Kind != NumberLiteral || !b.TypeOf(item).IsInteger() || !b.TypeOf(operand).IsInteger())
+	}) {
+		return nil
+	}
+	return b.in(operand, list.Args)
+}
+
 func (b *binder) subquery(e *syntax.Expr, sc *scope) Expr {
+	if in := b.anyOfList(e, sc); in != nil {
+		return in
+	}
 	block := b.query(e.Subquery.Query, sc, sc.ctes).block
 	switch op, compares := comparisons[e.Comparison]; {
 	case e.SubqueryType == "EXISTS":

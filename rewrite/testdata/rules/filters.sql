@@ -3,6 +3,8 @@ CREATE OR REPLACE REFLECTION r AS SELECT units, channel, count(*) FROM s.sales W
 /*+ served */ SELECT count(*) FROM s.sales WHERE units > 2.5;
 /*+ served */ SELECT count(*) FROM s.sales WHERE NOT units <= 4;
 /*+ served */ SELECT count(*) FROM s.sales WHERE units = 3 AND channel = 'web' OR units IN (5, 6);
+/*+ served */ SELECT count(*) FROM s.sales WHERE units = ANY([3, 5]) AND NOT channel = ANY(ARRAY['web', 'app']);
+/*+ kept_as_text */ SELECT count(*) FROM s.sales WHERE units = ANY([3, 2.5]);
 /*+ served */ SELECT count(*) FROM s.sales WHERE units BETWEEN 7 AND 4;
 /*+ narrower_filter */ SELECT count(*) FROM s.sales WHERE units > 1.99;
 /*+ narrower_filter */ SELECT count(*) FROM s.sales WHERE units >= 2;
