@@ -1,0 +1,75 @@
+package server_test
+
+import (
+	"database/sql"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/iceblink/iceblink/catalog/catalogtest"
+	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/server"
+	"github.com/iceblink/iceblink/internal/server/servertest"
+)
+
+// restored unpacks a backup of /var/lib/iceblink, taken after the first format
+// version ran testdata/stored.sql. It is never made again: later formats add their own.
+func restored(t *testing.T) server.Config {
+	cfg := servertest.Config(t)
+	require.NoError(t, catalogtest.Unpack("testdata/stored-1.tar.gz", cfg.DataDir))
+	cfg.Lake.Relocate = []string{"file:///var/lib/iceblink/warehouse=" + filepath.Join(cfg.DataDir, "warehouse")}
+	return cfg
+}
+
+func TestWhatTheFirstFormatStoredOpensWhole(t *testing.T) {
+	s, c := servertest.Start(t, restored(t))
+	rows := func(sql string) [][]string { return servertest.Rows(t, c, sql) }
+	require.Equal(t, [][]string{{"by_day", "current"}, {"by_user", "current"}, {"joined", "disabled"}, {"logs.failures", "current"}},
+		rows("SELECT name, status FROM sys.reflections ORDER BY name"))
+	require.Equal(t, [][]string{{"1"}}, rows("SELECT count(*) FROM sys.refreshes WHERE reflection = 'by_day' AND mode = 'incremental'"))
+	require.Equal(t, [][]string{{"1"}}, rows("SELECT count(*) FROM sys.queries WHERE sql LIKE 'CREATE SCHEMA%'"))
+	require.Equal(t, [][]string{{"2"}}, rows("SELECT count(*) FROM logs.published"))
+
+	served := func(by, sql string, want ...[]string) {
+		t.Helper()
+		require.Equal(t, want, rows(sql))
+		reply, err := c.Run(t.Context(), `/*+ choose_reflections("`+by+`") */`+sql)
+		require.NoError(t, err)
+		require.Equal(t, []string{by}, reply.Acceleration.Reflections)
+	}
+	const states = "SELECT count(*), sum(ms), max(ms), count(DISTINCT usr), approx_count_distinct(usr), round(var_pop(ms))::INT FROM logs.logins"
+	served("by_day", states, []string{"3", "90", "50", "2", "2", "267"})
+	served("by_user", "SELECT ms FROM logs.logins WHERE usr = 'b'", []string{"50"})
+	served("logs.failures", "FROM logs.failures", []string{"a", "1"})
+
+	rows("INSERT INTO logs.logins VALUES ('2026-01-03', 'c', true, 30)")
+	require.Equal(t, "incremental", rows("REFRESH REFLECTION by_day")[0][1])
+	served("by_day", states, []string{"4", "120", "50", "3", "3", "200"})
+
+	token, err := os.ReadFile("testdata/stored-1.token")
+	require.NoError(t, err)
+	reader := client.New(s.URL(), string(token))
+	defer reader.Close()
+	require.Equal(t, [][]string{{"4"}}, servertest.Rows(t, reader, "SELECT count(*) FROM logs.logins"))
+}
+
+func TestANewerFormatIsRefusedUntouched(t *testing.T) {
+	cfg := restored(t)
+	path := filepath.Join(cfg.DataDir, "state.db")
+	db, err := sql.Open("sqlite", path)
+	require.NoError(t, err)
+	_, err = db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+	before, err := os.ReadFile(path)
+	require.NoError(t, err)
+
+	_, err = server.Start(t.Context(), cfg, slog.New(slog.DiscardHandler))
+	require.ErrorContains(t, err, "upgrade Iceblink")
+	after, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, before, after)
+}
