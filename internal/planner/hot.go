@@ -83,14 +83,24 @@ const maxWanted = 10_000
 func (h *hotTables) wantedBefore(at slot, version string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.wanted[at] == version {
-		return true
+	if last := h.wanted[at]; last == version || last == refused {
+		return last != refused
 	}
 	if len(h.wanted) >= maxWanted {
 		clear(h.wanted)
 	}
 	h.wanted[at] = version
 	return false
+}
+
+// refused takes the place of the version of a slot that is not worth loading.
+const refused = "refused"
+
+// refuse makes wantedBefore false for a slot's later versions too.
+func (h *hotTables) refuse(at slot) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wanted[at] = refused
 }
 
 // load fills a new table from a query. Others may be waiting for it, so it

@@ -16,6 +16,8 @@ const (
 	maxHotRows     = 5_000_000
 	// Up to a vector of rows, merging them beforehand saves next to nothing.
 	minRollupRows = 2048
+	// maxRollupSource bounds the work that a query may start behind it.
+	maxRollupSource = 50_000_000
 	// rowGroupRows is the unit in which DuckDB skips the rows of a table.
 	rowGroupRows = 122_880
 	// maxDimensionRows bounds the base tables that are held for joins with reflections.

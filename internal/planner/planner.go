@@ -15,7 +15,7 @@ import (
 )
 
 // DefaultHotBytes is the memory for reflections and small tables, unless configured.
-const DefaultHotBytes = 1 << 30
+const DefaultHotBytes = 512 << 20
 
 // Config wires a Planner.
 type Config struct {

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,10 +24,7 @@ func (r stored) like() plan.Table { return plan.Table{Name: r.Name, Fields: r.Sh
 
 func (r stored) width() int64 { return rowBytes(r.Shape.Fields, r.files) }
 
-func (s *Session) fitsInMemory(r stored) bool {
-	rows := r.files.Rows()
-	return rows <= maxHotRows && rows*r.width() <= s.HotBytes/4 && (r.Shape.Grouped || rows <= maxAwaitedRows)
-}
+func (s *Session) fitsInMemory(r stored) bool { return s.FitsMemory(r.Shape, r.files.Rows(), r.files) }
 
 // hotStorage returns a version's rows, folded and in memory, or nil if they are
 // too many or are still being loaded.
@@ -60,11 +59,11 @@ func (s *Session) folded(r stored, rows plan.Relation) plan.Relation {
 
 // hotRollup returns a version's rows merged on just the keys that a query reads,
 // with NULL for the others, or nil. One wide reflection serves many panels, each
-// of which needs a small part of its groups. A rollup is loaded behind the second
+// of which needs a small part of its groups, even where all would not fit. A rollup is loaded behind the second
 // query that could use it, and holds nothing of any query's literals.
 func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
 	grain := len(r.Shape.Fields) - len(r.Shape.States)
-	if !r.Shape.Grouped || !r.Shape.Additive() || r.files.Rows() <= minRollupRows || !s.fitsInMemory(r) || !slices.Contains(read[:grain], false) {
+	if !r.Shape.Grouped || !r.Shape.Additive() || r.files.Rows() <= minRollupRows || r.files.Rows() > maxRollupSource || !slices.Contains(read[:grain], false) {
 		return nil
 	}
 	at := slot{r.ID, fmt.Sprint("rollup ", read[:grain])}
@@ -78,6 +77,14 @@ func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
 			if !isRead {
 				rows.Select[i] = plan.Cast(plan.Null, r.Shape.Fields[i].Type)
 			}
+		}
+		if s.fitsInMemory(r) {
+			return s.folded(r, rows), nil
+		}
+		count, err := s.Count(r.Shape.Fold(s.Env, rows))
+		if err != nil || !s.FitsMemory(r.Shape, count, r.files) {
+			s.hot.refuse(at)
+			return nil, cmp.Or(err, errors.New("the rollup does not fit in memory"))
 		}
 		return s.folded(r, rows), nil
 	})

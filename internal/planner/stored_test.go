@@ -53,10 +53,13 @@ func TestRollupsInMemoryGiveTheSameAnswers(t *testing.T) {
 	}
 }
 
-func TestAReflectionPastTheBudgetIsReadFromItsFiles(t *testing.T) {
-	w := withWideReflection(t, query.Config{HotBytes: 1 << 20})
-	for range 3 {
+func TestOfAReflectionPastTheBudgetOnlySmallRollupsAreKept(t *testing.T) {
+	w := withWideReflection(t, query.Config{HotBytes: 2 << 20})
+	for ; tablesInMemory(w) == 0; time.Sleep(10 * time.Millisecond) {
+		w.Served("wide", "SELECT a, b, count(DISTINCT v) FROM db.t WHERE c > 0 GROUP BY ALL")
+		w.Served("wide", "SELECT b, c, count(DISTINCT v) FROM db.t GROUP BY ALL")
 		w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")
 	}
-	require.Zero(t, tablesInMemory(w))
+	w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")
+	require.Equal(t, 1, tablesInMemory(w))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/scheduler"
 )
@@ -59,7 +60,7 @@ func DefaultConfig() Config {
 	return Config{
 		DataDir:     "iceblink-data",
 		HTTP:        "127.0.0.1:8470",
-		HotSize:     512 * humanize.MiByte,
+		HotSize:     planner.DefaultHotBytes,
 		MaxLoadSize: 64 * humanize.GiByte,
 		Limits:      defaultLimits(),
 	}
