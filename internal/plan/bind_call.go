@@ -77,6 +77,8 @@ var unitSynonyms = map[string]string{
 	"hours": "hour", "minutes": "minute", "seconds": "second", "milliseconds": "millisecond",
 }
 
+var clockUnits = []string{"hour", "minute", "second", "millisecond", "microsecond", "microseconds"}
+
 // call gives a scalar function one spelling.
 func (b *binder) call(name string, args []Expr) Expr {
 	switch {
@@ -93,6 +95,11 @@ func (b *binder) call(name string, args []Expr) Expr {
 			unit = cmp.Or(unitSynonyms[unit], unit)
 			if name == "date_part" && slices.Contains([]string{"year", "quarter", "month", "day", "hour", "minute", "epoch"}, unit) {
 				return Fn(unit, args[1])
+			}
+			// DuckDB's optimiser compares this with a constant as if the date had hours.
+			if name == "date_trunc" && slices.Contains(clockUnits, unit) && b.TypeOf(args[1]) == Date {
+				b.TextMisleads = true
+				return Cast(args[1], Timestamp)
 			}
 			return Fn(name, Text(unit), b.veil(args[1]))
 		}

@@ -57,6 +57,8 @@ type Env struct {
 	Now time.Time
 	// Zone is the statement's time zone, or "" for UTC.
 	Zone string
+	// TextMisleads is set once something was bound that DuckDB gets wrong as it is written.
+	TextMisleads bool
 }
 
 // Env starts work on a statement.

@@ -161,6 +161,9 @@ func readOneByOne(root plan.Relation) map[*plan.Scan]bool {
 
 // BaseSQL returns the query as its user wrote it, on the base tables' files.
 func (q *Query) BaseSQL() (string, error) {
+	if q.session.TextMisleads {
+		return q.session.SQL(q.bound, plan.Names(plan.UniqueNames(q.Fields))...)
+	}
 	verbatim, needs := plan.Verbatim(q.source, q.bound)
 	printed, err := plan.Print(verbatim, plan.Options{Source: q.session.source, Needs: needs})
 	return printed.SQL, err

@@ -152,6 +152,18 @@ func TestAViewKeepsWhatItsBareNamesMeant(t *testing.T) {
 	assert.Equal(t, "96", w.Run("FROM web.total").Value("n"))
 }
 
+func TestTheHourOfADateIsItsMidnight(t *testing.T) {
+	w := newVisits(t)
+	w.Run("CREATE TABLE web.days AS SELECT DISTINCT ts::DATE AS day FROM web.visits")
+	for condition, want := range map[string]string{"= '2025-03-30'": "1", "< '2025-03-30 18:35'": "2", ">= '2025-03-30 01:00'": "2"} {
+		assert.Equal(t, want, w.Run("SELECT count(*) AS n FROM web.days WHERE date_trunc('hour', day) "+condition).Value("n"), condition)
+	}
+	assert.Equal(t, plan.Timestamp, w.Run("SELECT date_trunc('hour', day) FROM web.days").Fields[0].Type)
+	described, err := w.Engine.Describe(t.Context(), "SELECT date_trunc('hour', DATE '2025-03-30')")
+	require.NoError(t, err)
+	assert.Equal(t, plan.Timestamp, described[0].Type)
+}
+
 func TestDefinitionsMustRepeat(t *testing.T) {
 	w := newVisits(t)
 	w.Run("CREATE VIEW web.today AS FROM web.visits WHERE ts > current_date")
