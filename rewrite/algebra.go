@@ -69,7 +69,8 @@ func isTotal(state plan.State) bool {
 // byWrapper looks through a call of one argument that a state can be moved out of.
 func (m *matcher) byWrapper(state plan.State, section int) plan.Expr {
 	call, ok := state.Arg.(*plan.Call)
-	if !ok || len(call.Args) != 1 || call.Op != "-" && call.Op != plan.OpCast || stateType(state) == "" {
+	// A state wraps a constant in a cast of its own, so there is no getting inside that.
+	if !ok || len(call.Args) != 1 || call.Op != "-" && call.Op != plan.OpCast || stateType(state) == "" || plan.IsConstant(call) {
 		return nil
 	}
 	from, to, kind := m.TypeOf(call.Args[0]), m.TypeOf(call), state.Kind

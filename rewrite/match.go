@@ -78,6 +78,8 @@ func unpaired(shape *layout.Shape, absent func(*plan.Scan) bool) *Reason {
 // matcher is one attempt: one block, one reflection, one pairing. The first
 // refusal sticks, and makes whatever is built afterwards meaningless.
 type matcher struct {
+	// derivations counts the calls of partial.
+	derivations int
 	*pairing
 	*Candidate
 	query *plan.Block

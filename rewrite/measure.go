@@ -123,9 +123,15 @@ func (m *matcher) weight() plan.Expr {
 	return m.stored.States[0]
 }
 
+const maxDerivations = 20_000
+
 // partial returns, as a row-level expression, the state of the rows that one
 // stored row stands for, or nil. NULL is the state of no rows.
 func (m *matcher) partial(state plan.State, section int) plan.Expr {
+	// The rules call each other, and a stack that overflows takes the server with it.
+	if m.derivations++; m.derivations > maxDerivations {
+		return nil
+	}
 	if section == 0 {
 		if column := m.storedState(state); column != nil {
 			return column

@@ -42,3 +42,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT store, channel, corr(price, units), str
 CREATE OR REPLACE REFLECTION r AS SELECT channel, store, count(*) FROM s.sales GROUP BY ROLLUP (channel, store);
 /*+ served */ SELECT channel, count(*) FROM s.sales GROUP BY 1;
 /*+ served */ SELECT coalesce(channel, 'all'), grouping(channel), count(*), count(channel) FROM s.sales GROUP BY GROUPING SETS ((channel), (), ());
+
+CREATE OR REPLACE REFLECTION r AS SELECT channel, count(*) FROM s.sales GROUP BY ALL;
+/*+ missing_measure */ SELECT sum(CASE WHEN units > 2 THEN 1 END) FROM s.sales;
+/*+ missing_measure */ SELECT max(-1) FILTER (units > 2), sum(2::BIGINT) FILTER (units > 2) FROM s.sales;
