@@ -3,9 +3,11 @@ package catalog_test
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
+	"weak"
 
 	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
@@ -219,4 +221,14 @@ func TestPurgeSparesATableThatHasASecondName(t *testing.T) {
 	require.Zero(t, must(must(w.DropTable(t.Context(), w.name("db.alias"))).Purge(t.Context())))
 	require.Zero(t, must(w.RemoveLeftovers(t.Context(), 0)))
 	require.Equal(t, []string{"1"}, w.reopened().rows("db.t"))
+}
+
+func TestAVersionDoesNotHoldOnToEarlierOnes(t *testing.T) {
+	w := newWorld(t)
+	first := weak.Make(w.create("db.t", "SELECT 1 a"))
+	w.insert("db.t", "SELECT 2")
+	w.insert("db.t", "SELECT 3")
+	runtime.GC()
+	runtime.GC()
+	require.True(t, first.Value() == nil)
 }

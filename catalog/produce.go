@@ -74,7 +74,8 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 		ManifestList: c.newLocation(p.folder, fmt.Sprint("snap-", c.snapshotID, "-%[2]d-%[1]s.avro")), Summary: p.summarize(added),
 	}
 	if parent := on.Current(); parent.meta != nil {
-		snapshot.ParentSnapshotID = &parent.ID
+		// A pointer into parent would keep every earlier version of the table in memory.
+		snapshot.ParentSnapshotID = new(parent.ID)
 	}
 	c.referenced = []string{snapshot.ManifestList}
 	for _, m := range written {
