@@ -50,7 +50,12 @@ const SmallCost = 2e6
 // Rewrite returns the cheapest plan that it finds, and a verdict for each candidate.
 func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Statistics) (*plan.Block, []Verdict) {
 	r := &rewriter{Env: env, stats: stats, candidates: candidates, reasons: make([]*Reason, len(candidates)), needed: neededColumns(root)}
-	rewritten := r.block(root, false)
+	rewritten := root
+	if hasTotalInSubquery(root) {
+		r.reasons = slices.Repeat([]*Reason{totalInSubquery}, len(candidates))
+	} else {
+		rewritten = r.block(root, false)
+	}
 	verdicts := make([]Verdict, len(candidates))
 	inText := tablesInText(root)
 	for i, candidate := range candidates {
@@ -86,6 +91,23 @@ func tablesInText(root plan.Relation) (ids map[string]bool) {
 		}
 	})
 	return ids
+}
+
+var totalInSubquery = Because(KeptAsText, "the query has a grand total of grouping sets inside a subquery")
+
+// hasTotalInSubquery finds the plans in which DuckDB, given our spelling, can
+// lose the grand total of no rows.
+func hasTotalInSubquery(root plan.Relation) (found bool) {
+	plan.WalkExprs(root, func(e plan.Expr) bool {
+		if subquery, ok := e.(*plan.Subquery); ok {
+			plan.WalkRelations(subquery.Query, func(r plan.Relation) {
+				b, ok := r.(*plan.Block)
+				found = found || ok && b.Group != nil && slices.ContainsFunc(b.Group.Sets, func(set []int) bool { return len(set) == 0 })
+			})
+		}
+		return !found
+	})
+	return found
 }
 
 type rewriter struct {

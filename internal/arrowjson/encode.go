@@ -100,7 +100,13 @@ func nonNullEncoder(field arrow.Field, values arrow.Array) (encoder, error) {
 		if sqlType == "UHUGEINT" || sqlType == "BIGNUM" {
 			return func(buf []byte, i int) []byte { return append(buf, a.Value(i)...) }, nil
 		}
-		return func(buf []byte, i int) []byte { return AppendString(buf, a.Value(i)) }, nil
+		isJSON := sqlType == "JSON"
+		return func(buf []byte, i int) []byte {
+			if isJSON && a.Value(i) == "null" {
+				return append(buf, "null"...)
+			}
+			return AppendString(buf, a.Value(i))
+		}, nil
 	case *array.Binary:
 		return quoted(func(buf []byte, i int) []byte { return base64.StdEncoding.AppendEncode(buf, a.Value(i)) }), nil
 	case *array.Date32:

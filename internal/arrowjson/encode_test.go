@@ -42,6 +42,7 @@ func TestEveryType(t *testing.T) {
 		"1.50, -0.05, 0.000, 12::DECIMAL(38,0), -1.5::DECIMAL(38,30)":               `"1.50","-0.05","0.000","12","-1.500000000000000000000000000000"`,
 		"0.1::FLOAT, 1::DOUBLE, 1e20, 1e-7, -(0::DOUBLE)":                           `0.1,1.0,1e+20,1e-07,-0.0`,
 		"'nan'::DOUBLE, 'inf'::FLOAT, '-inf'::DOUBLE":                               `"NaN","Infinity","-Infinity"`,
+		`'null'::JSON, 'null'`:                                                      `null,"null"`,
 		`'é"\' || chr(10) || chr(0), '{"a": 1}'::JSON, '\xFF'::BLOB`:                `"é\"\\\n\u0000","{\"a\": 1}","/w=="`,
 		"DATE '2024-02-29', DATE '12345-01-01', DATE '0044-03-15 (BC)'":             `"2024-02-29","+12345-01-01","-0043-03-15"`,
 		"DATE 'infinity', TIMESTAMP '-infinity', 'infinity'::TIMESTAMP_S":           `"infinity","-infinity","infinity"`,
