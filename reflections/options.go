@@ -11,6 +11,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
 
@@ -79,11 +80,11 @@ var options = map[string]option{
 		return value == "" || len(o.Publish) > 1
 	}},
 	"partition_by": {"'day(ts), region'", func(o *Options, value string) bool {
-		o.PartitionBy = splitTerms(value)
+		o.PartitionBy = plan.SplitList(value)
 		return !slices.Contains(o.PartitionBy, "")
 	}},
 	"sort_by": {"'user_name, ts DESC'", func(o *Options, value string) bool {
-		o.SortBy = splitTerms(value)
+		o.SortBy = plan.SplitList(value)
 		return !slices.Contains(o.SortBy, "")
 	}},
 }
@@ -146,27 +147,4 @@ func splitName(name string) (parts []string) {
 		}
 	}
 	return parts
-}
-
-// splitTerms splits at the commas that are outside parentheses and quotes.
-func splitTerms(list string) []string {
-	if list == "" {
-		return nil
-	}
-	var terms []string
-	depth, quoted, start := 0, false, 0
-	for i, r := range list {
-		switch {
-		case r == '"':
-			quoted = !quoted
-		case quoted:
-		case r == '(':
-			depth++
-		case r == ')':
-			depth--
-		case r == ',' && depth == 0:
-			terms, start = append(terms, strings.TrimSpace(list[start:i])), i+1
-		}
-	}
-	return append(terms, strings.TrimSpace(list[start:]))
 }

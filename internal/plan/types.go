@@ -124,3 +124,26 @@ func Names(fields []Field) []string {
 	}
 	return names
 }
+
+// SplitList splits at the commas that are outside parentheses and quotes.
+func SplitList(list string) []string {
+	if list == "" {
+		return nil
+	}
+	var terms []string
+	depth, quoted, start := 0, false, 0
+	for i, r := range list {
+		switch {
+		case r == '"':
+			quoted = !quoted
+		case quoted:
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
+		case r == ',' && depth == 0:
+			terms, start = append(terms, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	return append(terms, strings.TrimSpace(list[start:]))
+}

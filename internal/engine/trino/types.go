@@ -63,26 +63,12 @@ func membersOf(t plan.Type) (members []plan.Field) {
 }
 
 // arguments splits what is in the parentheses of a type of some kind.
-func arguments(t plan.Type, kind string) (parts []string) {
+func arguments(t plan.Type, kind string) []string {
 	inner, ok := strings.CutPrefix(string(t), kind+"(")
 	if !ok || !strings.HasSuffix(inner, ")") {
 		return nil
 	}
-	depth, quoted, start := 0, false, 0
-	for i, r := range inner {
-		switch {
-		case r == '"':
-			quoted = !quoted
-		case quoted:
-		case r == '(':
-			depth++
-		case depth == 0 && (r == ',' || r == ')'):
-			parts, start = append(parts, strings.TrimSpace(inner[start:i])), i+1
-		case r == ')':
-			depth--
-		}
-	}
-	return parts
+	return plan.SplitList(strings.TrimSuffix(inner, ")"))
 }
 
 func join[T any](items []T, separator string, text func(T) string) string {
