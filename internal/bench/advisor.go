@@ -172,5 +172,5 @@ func (l *lab) noteAccelerated(measurements []Measurement) {
 			accelerated++
 		}
 	}
-	l.figures = append(l.figures, Figure{"queries accelerated", 100 * accelerated / float64(max(len(measurements), 1)), "%", "none of them was seen by the advisor"})
+	l.figures = append(l.figures, Figure{"queries accelerated", 100 * accelerated / float64(max(len(measurements), 1)), "%", fmt.Sprint("of ", len(measurements))})
 }
