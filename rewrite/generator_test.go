@@ -292,6 +292,15 @@ func (a asker) key() term {
 	return key
 }
 
+// base is a key, or the time that it is a bucket of.
+func (a asker) base() term {
+	key := a.key()
+	if key.base != nil && a.chance(60) {
+		return *key.base
+	}
+	return key
+}
+
 func (a asker) condition() string {
 	key := a.key()
 	switch n := a.IntN(100); {
@@ -331,7 +340,7 @@ func (a asker) aggregate() measure {
 	case n < 8:
 		m = a.measure(m.of)
 	case n < 20:
-		m = restricted(m, a.predicate(a.key()))
+		m = restricted(m, inline(a.predicate(a.base())))
 	case n < 30 && strings.HasPrefix(m.sql, "sum(") && m.of.kind.isNumber():
 		m.sql = m.of.in(pick(a.dice, "avg(@)", "count(@)", "sum(@ * 2)", "sum(@ * f.a)", "sum(@ + 1)", "sum(coalesce(@, 0))", "sum(-@)",
 			"avg(1.5 - @)", "sum(@::DECIMAL(18,3))", "sum(coalesce(@, f.e))", "count(coalesce(@, f.a))", "sum(f.e + @)",
@@ -427,7 +436,9 @@ func (d dice) query(r *design) (sql string, ordered bool) {
 		second := asker{d, r, b.source}
 		b.where = second.where()
 		return "(" + sql + ") " + pick(d, "UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL") + " (" + d.spell(r, b) + ")", false
-	case n < 30:
+	case n < 29:
+		return fmt.Sprintf("SELECT count(*) FROM (%s LIMIT %d)", sql, 1+d.IntN(30)), false
+	case n < 32:
 		second, _ := ask()
 		return "SELECT (SELECT count(c0) FROM (" + sql + ")), (SELECT count(*) FROM (" + second + "))", false
 	}

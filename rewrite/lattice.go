@@ -36,8 +36,10 @@ func (m *matcher) fromBuckets(e plan.Expr) plan.Expr {
 		if (call.Op == plan.OpIsNull || call.Op == plan.OpNotNull) && !b.Epoch && plan.Equal(call.Args[0], b.base) {
 			return plan.Fn(call.Op, column)
 		}
-		if subject, from, to, ok := plan.TimeRange(e); ok && plan.Equal(subject, b.base) && b.starts(from) && b.starts(to) {
+		if from, to, ok := m.rangeOf(b, e); ok && b.starts(from) && b.starts(to) {
 			return b.KeyBetween(column, from, to)
+		} else if ok && m.pieces.decides(b, from, to) {
+			return plan.Between(m.pieces.within, b.Type, from, to)
 		}
 		if m.constantIn(b, e) {
 			return plan.Replacer(func(e plan.Expr) plan.Expr {
@@ -151,77 +153,4 @@ func (m *matcher) zoneAgrees(b storedBucket, step plan.Step) bool {
 	}
 	// time_bucket counts from the zone's own start of 2000.
 	return step.Kind != plan.StepFloor || agrees(2000)
-}
-
-// withEdges serves a range of time that cuts through buckets, or reaches past
-// what is kept: whole buckets come from storage, and the rest is computed from
-// the base tables. It returns those rows and the filters that they still need.
-func (m *matcher) withEdges(scan *plan.Scan, residual []plan.Expr) (plan.Relation, []plan.Expr) {
-	keptIsChecked := m.Kept == nil
-	for _, b := range m.buckets {
-		kept := m.Kept != nil && m.Kept.Key == b.key
-		if m.Kept != nil && !kept {
-			continue
-		}
-		from, to, rest := m.timeRange(b, residual)
-		cuts := (!b.starts(from) || !b.starts(to)) && m.expressible(plan.And(residual...)) == nil
-		if !cuts && (!kept || from >= m.Kept.From) {
-			keptIsChecked = true
-			continue
-		}
-		if !m.Shape.Additive() {
-			break
-		}
-		first, end := from, to
-		if from != plan.NoStart {
-			first = b.Grain.Ceil(from)
-		}
-		if kept {
-			first = max(first, m.Kept.From)
-		}
-		if to != plan.NoEnd {
-			end = b.Grain.Floor(to)
-		}
-		if first >= end {
-			m.refuse(CoarserGrain, "it stores no whole %s of the query's range of %s", b.Grain, b.base)
-		}
-		return m.bucketsAndEdges(scan, b, from, first, end, to), rest
-	}
-	if !keptIsChecked {
-		m.refuse(NarrowerFilter, "it keeps only a recent period, and the query may reach further back")
-	}
-	return scan, residual
-}
-
-// timeRange splits off the conditions that confine the bucket's time to [from, to).
-func (m *matcher) timeRange(b storedBucket, conditions []plan.Expr) (from, to int64, rest []plan.Expr) {
-	from, to = plan.NoStart, plan.NoEnd
-	for _, condition := range conditions {
-		if subject, start, end, ok := plan.TimeRange(m.known.Canonical(condition)); ok && plan.Equal(subject, b.base) {
-			from, to = max(from, start), min(to, end)
-		} else {
-			rest = append(rest, condition)
-		}
-	}
-	return from, to, rest
-}
-
-func (m *matcher) bucketsAndEdges(scan *plan.Scan, b storedBucket, from, first, end, to int64) plan.Relation {
-	key := m.stored.Keys[b.key]
-	inside := b.KeyBetween(key, first, end)
-	if from == plan.NoStart && to == plan.NoEnd {
-		inside = plan.Or(inside, plan.Fn(plan.OpIsNull, key))
-	}
-	parts := []*plan.Block{plan.Filtered(scan, inside)}
-	for _, edge := range [][2]int64{{from, first}, {end, to}} {
-		if edge[0] < edge[1] {
-			parts = append(parts, m.Shape.Build(m.Shape.Where(plan.Between(b.Base, b.Type, edge[0], edge[1]))))
-		}
-	}
-	rows := plan.Concat(scan.Cols)
-	for _, part := range parts {
-		part.Sealed = true
-		rows.Inputs = append(rows.Inputs, part)
-	}
-	return rows
 }

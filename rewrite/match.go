@@ -98,6 +98,8 @@ type matcher struct {
 	narrowed   []storedKey
 	buckets    []storedBucket
 	translated []plan.State
+	// pieces is nil unless some of the rows come from the base tables.
+	pieces *pieces
 	// wanted is the latest function of a time that was tried, for a refusal to name.
 	wanted  plan.Step
 	refusal *Reason

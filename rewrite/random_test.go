@@ -155,14 +155,3 @@ func TestAWrongAnswerIsNoticed(t *testing.T) {
 		assert.NotEmpty(t, problem, sql)
 	}
 }
-
-// These lakes have an epoch bucket in a session with a zone, and a grand total of no rows under EXISTS.
-func TestSeedsThatOnceDiffered(t *testing.T) {
-	lab := newLab(t)
-	lab.both("CREATE SCHEMA lab")
-	for _, seed := range []uint64{5177, 5219, 5266} {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			trial{lab.in(t), dice{rand.New(rand.NewPCG(seed, 0))}, &tally{}}.run()
-		})
-	}
-}

@@ -50,17 +50,15 @@ const SmallCost = 2e6
 // Rewrite returns the cheapest plan that it finds, and a verdict for each candidate.
 func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Statistics) (*plan.Block, []Verdict) {
 	r := &rewriter{Env: env, stats: stats, candidates: candidates, reasons: make([]*Reason, len(candidates)), needed: neededColumns(root)}
-	rewritten := root
-	if hasTotalInSubquery(root) {
-		r.reasons = slices.Repeat([]*Reason{totalInSubquery}, len(candidates))
-	} else {
-		rewritten = r.block(root, false)
-	}
+	rewritten := r.block(root, false)
 	verdicts := make([]Verdict, len(candidates))
-	inText := tablesInText(root)
+	var inText []string
+	for _, scan := range plan.ScansInText(root) {
+		inText = append(inText, scan.Table.ID)
+	}
 	for i, candidate := range candidates {
 		reason := cmp.Or(r.reasons[i], unread)
-		if reason.Code == OtherTables && inText != nil && slices.ContainsFunc(plan.Scans(candidate.Shape.Rows), func(s *plan.Scan) bool { return inText[s.Table.ID] }) {
+		if reason.Code == OtherTables && inText != nil && slices.ContainsFunc(plan.Scans(candidate.Shape.Rows), func(s *plan.Scan) bool { return slices.Contains(inText, s.Table.ID) }) {
 			reason = keptAsText
 		}
 		verdicts[i] = Verdict{candidate.Name, reason}
@@ -73,42 +71,6 @@ var (
 	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, UNNEST, PIVOT, "+
 		"recursion or a volatile function; aggregate or filter the table in a subquery of its own")
 )
-
-// tablesInText returns the IDs of the tables that the binder left to DuckDB, or nil.
-func tablesInText(root plan.Relation) (ids map[string]bool) {
-	plan.WalkRelations(root, func(r plan.Relation) {
-		text, ok := r.(*plan.Opaque)
-		if !ok {
-			return
-		}
-		for _, hole := range text.Holes {
-			if scan, ok := hole.Input.(*plan.Scan); ok {
-				if ids == nil {
-					ids = map[string]bool{}
-				}
-				ids[scan.Table.ID] = true
-			}
-		}
-	})
-	return ids
-}
-
-var totalInSubquery = Because(KeptAsText, "the query has a grand total of grouping sets inside a subquery")
-
-// hasTotalInSubquery finds the plans in which DuckDB, given our spelling, can
-// lose the grand total of no rows.
-func hasTotalInSubquery(root plan.Relation) (found bool) {
-	plan.WalkExprs(root, func(e plan.Expr) bool {
-		if subquery, ok := e.(*plan.Subquery); ok {
-			plan.WalkRelations(subquery.Query, func(r plan.Relation) {
-				b, ok := r.(*plan.Block)
-				found = found || ok && b.Group != nil && slices.ContainsFunc(b.Group.Sets, func(set []int) bool { return len(set) == 0 })
-			})
-		}
-		return !found
-	})
-	return found
-}
 
 type rewriter struct {
 	*plan.Env

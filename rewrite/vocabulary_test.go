@@ -180,6 +180,8 @@ func (d dice) predicate(t term) string {
 		return t.in(pick(d, "@", "NOT @", "@ IS TRUE", "@ IS NOT FALSE"), boolean).sql
 	case t.kind == text && n < 4:
 		return t.sql + pick(d, " LIKE 'a%'", " ILIKE 'a'", " NOT LIKE '%b'")
+	case t.kind.isTime() && n < 1:
+		return fmt.Sprintf("epoch(%s) %s ‹%d›", t.sql, op, d.moment().Unix())
 	case n < 8:
 		return t.sql + " " + op + " " + c()
 	case n < 10:

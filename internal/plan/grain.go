@@ -323,7 +323,12 @@ func (env *Env) AsBucket(key Expr) (Bucket, bool) {
 // Start turns the key's value into the start of its bucket, in Base's type.
 func (b Bucket) Start(key Expr) Expr {
 	if b.Seconds > 0 {
-		key = Fn("make_timestamp", Fn("*", Cast(key, BigInt), &Const{Value{Type: BigInt, Int: b.Seconds * Second}}))
+		// A cast from TIMESTAMP would read the time in the session's zone.
+		maker := "make_timestamp"
+		if b.Type == TimestampTZ {
+			maker = "make_timestamptz"
+		}
+		key = Fn(maker, Fn("*", Cast(key, BigInt), &Const{Value{Type: BigInt, Int: b.Seconds * Second}}))
 	}
 	return Cast(key, b.Type)
 }

@@ -197,10 +197,13 @@ func (p *printer) opaque(o *Opaque) {
 	}
 	splice(&p.Builder, text, o.Holes, func(hole Hole) {
 		p.write("(")
-		if scan, ok := hole.Input.(*Scan); ok {
-			p.wholeTable(scan)
-		} else {
-			p.named(hole.Input, hole.Names)
+		switch input := hole.Input.(type) {
+		case *Scan:
+			p.wholeTable(input)
+		case *Opaque:
+			p.named(input, hole.Names)
+		default:
+			p.fenced(func() { p.named(input, hole.Names) })
 		}
 		p.write(")")
 	})
@@ -369,11 +372,9 @@ func (p *printer) conditions(keyword string, conditions []Expr) {
 	if len(conditions) == 0 {
 		return
 	}
-	outer := p.filtering
-	p.filtering = true
+	defer p.parameterize(true)()
 	p.write(keyword)
 	p.list(len(conditions), " AND ", func(i int) { p.expr(conditions[i]) })
-	p.filtering = outer
 }
 
 func (p *printer) block(b *Block) {
@@ -387,9 +388,7 @@ func (p *printer) block(b *Block) {
 			}
 		}
 	}
-	outer := p.filtering
-	p.filtering = false
-	defer func() { p.filtering = outer }()
+	defer p.parameterize(false)()
 
 	p.write("SELECT ")
 	if b.Distinct {
@@ -415,7 +414,30 @@ func (p *printer) block(b *Block) {
 	p.conditions(" QUALIFY ", b.Qualify)
 	p.orderBy(b.OrderBy, b.Select)
 	p.clause(" LIMIT ", b.Limit)
-	p.clause(" OFFSET ", b.Offset)
+	if p.clause(" OFFSET ", b.Offset); b.Limit != nil && b.Offset == nil {
+		p.fence()
+	}
+}
+
+// fence ends a query with a clause that hides its size. DuckDB drops a LIMIT
+// that it believes no input can reach, and underrates outer joins and grouping
+// sets. It has such beliefs about tables in memory, though not about files.
+func (p *printer) fence() {
+	if !p.anonymous && !p.plain {
+		p.write(" OFFSET 0")
+	}
+}
+
+// fenced prints a query for a reader whose LIMIT we do not write.
+func (p *printer) fenced(query func()) {
+	if p.anonymous || p.plain {
+		query()
+		return
+	}
+	p.write("FROM (")
+	query()
+	p.write(")")
+	p.fence()
 }
 
 func (p *printer) clause(keyword string, e Expr) {

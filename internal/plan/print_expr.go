@@ -70,10 +70,8 @@ func (p *printer) column(column *Column) {
 	switch {
 	case isKey:
 		// The text must be that of GROUP BY, which has no parameters.
-		outer := p.filtering
-		p.filtering = false
+		defer p.parameterize(false)()
 		p.expr(key)
-		p.filtering = outer
 	case p.plain && column.Name == "" && column.def != nil:
 		p.expr(column.def)
 	case p.plain && column.Name != "":
@@ -81,6 +79,13 @@ func (p *printer) column(column *Column) {
 	default:
 		p.write(p.name(column))
 	}
+}
+
+// parameterize says whether constants may become parameters, until restore is called.
+func (p *printer) parameterize(may bool) (restore func()) {
+	outer := p.filtering
+	p.filtering = may
+	return func() { p.filtering = outer }
 }
 
 // maxParameters keeps long IN lists in the text, where they cost less.
@@ -192,6 +197,8 @@ func (p *printer) function(name string) {
 }
 
 func (p *printer) aggregate(a *Aggregate, nulls string) {
+	// The ORDER BY of a DISTINCT aggregate must repeat the text of its argument.
+	defer p.parameterize(false)()
 	if a.Func == "count_star" {
 		p.write("count(*")
 	} else {
@@ -238,6 +245,11 @@ func (p *printer) subquery(s *Subquery) {
 		p.form("? "+s.Op+" ANY ", []Expr{s.Operand})
 	}
 	p.write("(")
-	p.query(s.Query)
+	// DuckDB runs an EXISTS that needs no outer row with a LIMIT of its own.
+	if s.Kind == ExistsSubquery && !correlated(s.Query) {
+		p.fenced(func() { p.query(s.Query) })
+	} else {
+		p.query(s.Query)
+	}
 	p.write("))")
 }

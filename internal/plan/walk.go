@@ -130,6 +130,38 @@ func Scans(r Relation) []*Scan {
 	return scans
 }
 
+// ScansInText lists the scans that stand for a name in a statement kept as text.
+func ScansInText(r Relation) []*Scan {
+	var scans []*Scan
+	WalkRelations(r, func(r Relation) {
+		if text, ok := r.(*Opaque); ok {
+			for _, hole := range text.Holes {
+				if scan, ok := hole.Input.(*Scan); ok {
+					scans = append(scans, scan)
+				}
+			}
+		}
+	})
+	return scans
+}
+
+// correlated reports whether r reads a column of an outer query.
+func correlated(r Relation) (found bool) {
+	var own []*Column
+	WalkRelations(r, func(r Relation) {
+		own = append(own, Yields(r)...)
+		if b, ok := r.(*Block); ok && b.Group != nil {
+			own = append(own, b.Group.Cols...)
+		}
+	})
+	WalkExprs(r, func(e Expr) bool {
+		column, ok := e.(*Column)
+		found = found || ok && !slices.Contains(own, column)
+		return !found
+	})
+	return found
+}
+
 func inputsOf(r Relation) []Relation {
 	switch r := r.(type) {
 	case *Block:

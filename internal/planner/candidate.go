@@ -68,7 +68,7 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 				seen[r] = true
 			}
 			c, reason := s.candidate(r, tables, choice)
-			if reason == nil && zone != "" && (s.DependsOnZone(c.bound.Definition) || bucketsInstants(c.Shape)) {
+			if reason == nil && zone != "" && s.DependsOnZone(c.bound.Definition) {
 				reason = rewrite.Because(rewrite.OtherZone, "it computes with TIMESTAMPTZ values in UTC, and the session is in %s; query in UTC with AT TIME ZONE", zone)
 			}
 			if reason == nil {

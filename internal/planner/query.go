@@ -111,10 +111,13 @@ func (s *Session) Shortcut(root *plan.Block, exclude string) (plan.Relation, []s
 // the small tables beside them from memory.
 func (s *Session) place(a Acceleration) (plan.Relation, error) {
 	var failure error
-	used, oneByOne := plan.Referenced(a.rewritten), readOneByOne(a.rewritten)
+	used, oneByOne, inText := plan.Referenced(a.rewritten), readOneByOne(a.rewritten), plan.ScansInText(a.rewritten)
 	placed := plan.MapScans(a.rewritten, func(scan *plan.Scan) plan.Relation {
 		i := slices.IndexFunc(a.chosen, func(c *candidate) bool { return c.Table == scan.Table })
-		if i < 0 {
+		// The printer cannot guard a LIMIT in the user's text against a table in memory.
+		if slices.Contains(inText, scan) {
+			return scan
+		} else if i < 0 {
 			hot, err := s.hotDimension(scan)
 			failure = cmp.Or(failure, err)
 			return cmp.Or(hot, scan)

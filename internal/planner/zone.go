@@ -5,7 +5,6 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
-	"github.com/iceblink/iceblink/reflections/layout"
 )
 
 // maxZoneBytes is more than the name of any zone has.
@@ -32,17 +31,6 @@ func (s *Session) SetTimeZone(name string) error {
 		return err
 	}
 	return fault.Errorf(fault.InvalidInput, "%.64q is not a time zone; write a name such as Europe/Berlin", name)
-}
-
-// bucketsInstants reports whether a shape has a key that groups TIMESTAMPTZ values.
-// The edges of a range would be put in such buckets under the session's zone.
-func bucketsInstants(shape *layout.Shape) bool {
-	for key, bucket := range shape.Buckets {
-		if bucket.Type == plan.TimestampTZ && bucket.Base != shape.Keys[key] {
-			return true
-		}
-	}
-	return false
 }
 
 // inUTC sets the session's zone aside until restore is called.

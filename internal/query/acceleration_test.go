@@ -152,6 +152,36 @@ func TestAViewKeepsWhatItsBareNamesMeant(t *testing.T) {
 	assert.Equal(t, "96", w.Run("FROM web.total").Value("n"))
 }
 
+// DuckDB drops a LIMIT that it takes to be idle, and misjudges that on tables in memory.
+func TestALimitHoldsOnTablesInMemory(t *testing.T) {
+	w := newVisits(t)
+	w.Run("CREATE TABLE web.pages AS FROM (VALUES ('a', 1), ('b', 2)) t(page, tier)",
+		"CREATE REFLECTION pairs AS SELECT page, ms, count(*) FROM web.visits GROUP BY ALL")
+	const padded = "SELECT ms, tier FROM web.visits v LEFT JOIN web.pages p ON v.page = p.page AND tier > 5 GROUP BY ALL"
+	for sql, want := range map[string]string{
+		"SELECT count(*) AS n FROM (SELECT page FROM web.visits WHERE EXISTS (FROM web.pages) GROUP BY CUBE (page, ms) LIMIT 20)":                      "20",
+		"SELECT count(*) AS n FROM (" + padded + " LIMIT 2)":                                                                                           "2",
+		"SELECT EXISTS (" + padded + ") AS n":                                                                                                          "true",
+		"SELECT count(*) AS n FROM (FROM (" + padded + ") WHERE random() < 2 LIMIT 2)":                                                                 "2",
+		"SELECT count(*) AS n FROM (SELECT page FROM web.pages WHERE random() < (SELECT count(*) FROM web.visits) GROUP BY CUBE (page, tier) LIMIT 3)": "3",
+	} {
+		answer := w.Run(sql)
+		assert.Equal(t, want, answer.Value("n"), sql)
+		assert.Equal(t, []string{"pairs"}, answer.Reflections, sql)
+	}
+}
+
+func TestEpochBucketsServeARangeInAnyZone(t *testing.T) {
+	w := newVisits(t)
+	w.Run("CREATE REFLECTION by_epoch AS SELECT floor(epoch(tz) / 86400), count(*) FROM web.visits GROUP BY 1")
+	for _, zone := range []string{"Asia/Kathmandu", "America/New_York"} {
+		answer, err := w.Try(query.Request{SQL: "SELECT count(*) AS n FROM web.visits WHERE tz > '2025-03-29 20:30:00+00' AND tz < '2025-04-01 02:30:00+00'", TimeZone: zone})
+		require.NoError(t, err)
+		assert.Equal(t, "54", answer.Value("n"), zone)
+		assert.Equal(t, []string{"by_epoch"}, answer.Reflections, zone)
+	}
+}
+
 func TestTheHourOfADateIsItsMidnight(t *testing.T) {
 	w := newVisits(t)
 	w.Run("CREATE TABLE web.days AS SELECT DISTINCT ts::DATE AS day FROM web.visits")

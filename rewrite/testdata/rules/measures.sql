@@ -46,3 +46,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT channel, store, count(*) FROM s.sales G
 CREATE OR REPLACE REFLECTION r AS SELECT channel, count(*) FROM s.sales GROUP BY ALL;
 /*+ missing_measure */ SELECT sum(CASE WHEN units > 2 THEN 1 END) FROM s.sales;
 /*+ missing_measure */ SELECT max(-1) FILTER (units > 2), sum(2::BIGINT) FILTER (units > 2) FROM s.sales;
+
+-- A constant in HAVING may become a parameter, but not in just one of these two places.
+CREATE OR REPLACE REFLECTION r AS SELECT store, count(*) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT count(*) FROM s.sales HAVING len(list(DISTINCT store > 1 ORDER BY store > 1)) = 2;

@@ -1,0 +1,150 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/iceblink/iceblink/internal/plan"
+)
+
+// maxCuts bounds the instants inside a query's range whose buckets are read from the base tables.
+const maxCuts = 6
+
+// pieces divides the range [from, to) of a bucket's time. Runs of whole buckets
+// come from storage, and the other pieces, the edges, from the base tables.
+type pieces struct {
+	storedBucket
+	from, to int64
+	// cuts are the instants at which the query's other comparisons change their value.
+	cuts []int64
+	// within, if there are such comparisons, holds in each row a time that is on
+	// the same side of every cut as all the times that the row stands for.
+	within *plan.Column
+}
+
+// withEdges serves comparisons that cut through buckets, and ranges that reach
+// past what is kept. It returns the rows, and the filters that they still need.
+func (m *matcher) withEdges(scan *plan.Scan, residual []plan.Expr) (plan.Relation, []plan.Expr) {
+	keptIsChecked := m.Kept == nil
+	for _, b := range m.buckets {
+		kept := m.Kept != nil && m.Kept.Key == b.key
+		if m.Kept != nil && !kept {
+			continue
+		}
+		p, rest := m.divide(b, residual)
+		ragged := (!b.starts(p.from) || !b.starts(p.to)) && m.expressible(plan.And(residual...)) == nil
+		if !ragged && p.within == nil && (!kept || p.from >= m.Kept.From) {
+			keptIsChecked = true
+			continue
+		}
+		if !m.Shape.Additive() {
+			break
+		}
+		m.pieces = p
+		return m.bucketsAndEdges(scan, p), rest
+	}
+	if !keptIsChecked {
+		m.refuse(NarrowerFilter, "it keeps only a recent period, and the query may reach further back")
+	}
+	return scan, residual
+}
+
+// divide splits off the conditions that confine the bucket's time to a range,
+// and finds the cuts in the rest of the query.
+func (m *matcher) divide(b storedBucket, conditions []plan.Expr) (_ *pieces, rest []plan.Expr) {
+	p := &pieces{storedBucket: b, from: plan.NoStart, to: plan.NoEnd}
+	for _, condition := range conditions {
+		if from, to, ok := m.rangeOf(b, m.known.Canonical(condition)); ok {
+			p.from, p.to = max(p.from, from), min(p.to, to)
+		} else {
+			rest = append(rest, condition)
+		}
+	}
+	others := append(m.query.Late(), rest...)
+	if m.query.Group != nil {
+		others = append(others, m.query.Group.Keys...)
+	}
+	for _, e := range others {
+		plan.Walk(m.known.Canonical(e), func(e plan.Expr) bool {
+			from, to, ok := m.rangeOf(b, e)
+			if ok && (!b.starts(from) || !b.starts(to)) && m.expressible(e) == nil {
+				p.cuts, p.within = append(p.cuts, from, to), &plan.Column{Name: "within", Type: b.Type}
+			}
+			return true
+		})
+	}
+	slices.Sort(p.cuts)
+	if p.cuts = slices.DeleteFunc(slices.Compact(p.cuts), p.outside); len(p.cuts) > maxCuts {
+		p.cuts, p.within = nil, nil
+	}
+	return p, rest
+}
+
+// rangeOf returns the instants to which a comparison confines the bucket's time.
+func (m *matcher) rangeOf(b storedBucket, condition plan.Expr) (from, to int64, ok bool) {
+	if direct := plan.WithoutEpoch(condition); direct != nil && m.fitsDouble(b.base) {
+		condition = direct
+	}
+	subject, from, to, ok := plan.TimeRange(condition)
+	return from, to, ok && plan.Equal(subject, b.base)
+}
+
+func (p *pieces) outside(instant int64) bool { return instant <= p.from || instant >= p.to }
+
+// decides reports whether within stands for the bucket's time in a comparison with this range.
+func (p *pieces) decides(b storedBucket, from, to int64) bool {
+	known := func(instant int64) bool { return p.outside(instant) || slices.Contains(p.cuts, instant) }
+	return p != nil && p.within != nil && p.key == b.key && known(from) && known(to)
+}
+
+// bounds returns where the pieces meet, in order, with the ends of the range.
+func (p *pieces) bounds(storedFrom int64) []int64 {
+	bounds := []int64{storedFrom}
+	for _, instant := range append([]int64{p.from, p.to}, p.cuts...) {
+		if bounds = append(bounds, instant); !p.starts(instant) {
+			bounds = append(bounds, p.Grain.Floor(instant), p.Grain.Next(instant))
+		}
+	}
+	bounds = append(slices.DeleteFunc(bounds, p.outside), p.from, max(p.from, p.to))
+	slices.Sort(bounds)
+	return slices.Compact(bounds)
+}
+
+func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
+	key, storedFrom := m.stored.Keys[p.key], int64(plan.NoStart)
+	if m.Kept != nil {
+		storedFrom = m.Kept.From
+	}
+	rows, stored := plan.Concat(scan.Cols), plan.Filtered(scan)
+	if p.within != nil {
+		rows.Cols = append(slices.Clip(rows.Cols), p.within)
+	}
+	add := func(part *plan.Block, within plan.Expr) {
+		if part.Sealed = true; p.within != nil {
+			part.Output("", within)
+		}
+		rows.Inputs = append(rows.Inputs, part)
+	}
+	add(stored, p.Start(key))
+	var whole []plan.Expr
+	bounds := p.bounds(storedFrom)
+	for i, to := range bounds[1:] {
+		from := bounds[i]
+		if from >= storedFrom && p.starts(from) && p.starts(to) {
+			whole = append(whole, p.KeyBetween(key, from, to))
+			continue
+		}
+		within := from
+		if from == plan.NoStart {
+			within = to - plan.Day
+		}
+		add(m.Shape.Build(m.Shape.Where(plan.Between(p.Base, p.Type, from, to))), &plan.Const{Value: plan.TimeValue(p.Type, within)})
+	}
+	if whole == nil {
+		m.refuse(CoarserGrain, "it stores no whole %s of the query's range of %s", p.Grain, p.base)
+	}
+	if p.from == plan.NoStart && p.to == plan.NoEnd {
+		whole = append(whole, plan.Fn(plan.OpIsNull, key))
+	}
+	stored.Where = plan.Conjuncts(plan.Or(whole...))
+	return rows
+}
