@@ -100,6 +100,8 @@ type Contents struct {
 	KeptKey  int    `json:"kept-key,omitempty"`
 	// Arrangement is the partitioning and sort order that the files were written with.
 	Arrangement string `json:"arrangement,omitempty"`
+	// BuiltFrom names the reflections that the last full build read in place of the sources.
+	BuiltFrom []string `json:"built-from,omitempty"`
 	// Progress is set while a first build has batches to go.
 	Progress *Progress `json:"progress,omitempty"`
 }

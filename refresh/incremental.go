@@ -17,7 +17,7 @@ import (
 func (j *job) apply(diff *planner.Diff) error {
 	j.tracker.enter(Applying, 0, 1)
 	shape, contents := j.bound.Shape, j.keptContents()
-	contents.Unfolded, contents.Appends = j.version.Unfolded, j.version.Appends
+	contents.Unfolded, contents.Appends, contents.BuiltFrom = j.version.Unfolded, j.version.Appends, j.version.BuiltFrom
 	files, err := j.storage.Current().Files(j.ctx)
 	if err != nil {
 		return err

@@ -44,6 +44,7 @@ func (j *job) rebuild(reason string) error {
 	}
 	if reused != nil {
 		j.record.Reason += "; built from " + strings.Join(reused, ", ")
+		contents.BuiltFrom = reused
 	} else if contents.Progress = j.planBatches(files); contents.Progress != nil {
 		return j.inBatches(txn, files, watermark, contents)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/query"
@@ -45,6 +46,7 @@ type reflection struct {
 	SourceRows  int64             `json:"source_rows"`
 	SourceBytes int64             `json:"source_bytes"`
 	Sources     []source          `json:"sources"`
+	BuiltFrom   []string          `json:"built_from,omitempty" doc:"The reflections that its last full build read in place of its sources."`
 	Refreshed   *time.Time        `json:"refreshed,omitempty" doc:"When its latest refresh began."`
 	LagSeconds  float64           `json:"lag_seconds"`
 	NextRefresh *time.Time        `json:"next_refresh,omitempty"`
@@ -93,7 +95,7 @@ func (a *API) reflectionOf(report query.ReflectionReport) reflection {
 		Rows: state.Rows, Bytes: state.Bytes, LagSeconds: state.Lag.Seconds(), NextRefresh: instant(state.Next), Waiting: state.Waiting,
 	}
 	if report.Version != nil {
-		r.Refreshed = instant(report.Version.Started())
+		r.Refreshed, r.BuiltFrom = instant(report.Version.Started()), report.Version.BuiltFrom
 	}
 	if f := state.Failure; f != nil {
 		r.Failure = &refreshFailure{f.Cause, f.Code, f.Since.UTC(), f.Attempts}
@@ -219,6 +221,8 @@ type refreshRecord struct {
 	ElapsedMS    float64       `json:"elapsed_ms"`
 	Mode         refresh.Mode  `json:"mode" enum:"full,incremental,none"`
 	Reason       string        `json:"reason"`
+	Engine       engine.Name   `json:"engine,omitempty" enum:"duckdb,trino" doc:"What computed the rows."`
+	EngineReason string        `json:"engine_reason,omitempty" doc:"Absent on a server that has no Trino."`
 	Sources      []refreshStep `json:"sources"`
 	SourceRows   int64         `json:"source_rows" doc:"How many rows of the sources were new or removed."`
 	RowsWritten  int64         `json:"rows_written"`
@@ -235,7 +239,7 @@ type refreshStep struct {
 
 func refreshOf(r refresh.Record) refreshRecord {
 	return refreshRecord{
-		Reflection: r.Reflection, Started: r.Started.UTC(), ElapsedMS: r.Millis, Mode: r.Mode, Reason: r.Reason,
+		Reflection: r.Reflection, Started: r.Started.UTC(), ElapsedMS: r.Millis, Mode: r.Mode, Reason: r.Reason, Engine: r.Engine, EngineReason: r.EngineReason,
 		SourceRows: r.SourceRows, RowsWritten: r.RowsWritten, BytesWritten: r.BytesWritten, LagSeconds: r.LagSeconds, Error: r.Error,
 		Sources: mapped(r.Sources, func(s refresh.Step) refreshStep { return refreshStep{s.Table, idOf(s.From), idOf(s.To)} }),
 	}

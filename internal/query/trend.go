@@ -15,7 +15,8 @@ type Tally struct {
 	Accelerated int64    `json:"accelerated" doc:"Answered by a reflection, whether through the result cache or not."`
 	Cached      int64    `json:"cached"`
 	Failed      int64    `json:"failed"`
-	HitRate     *float64 `json:"hit_rate,omitempty" doc:"The accelerated share of those that were answered, from 0 to 1."`
+	BaseOnly    int64    `json:"base_only" doc:"Answered with reflections switched off."`
+	HitRate     *float64 `json:"hit_rate,omitempty" doc:"The accelerated share of those that were answered with reflections on, from 0 to 1."`
 	P50         *float64 `json:"p50_ms,omitempty"`
 	P95         *float64 `json:"p95_ms,omitempty"`
 	// The medians of these two leave out cached answers.
@@ -83,6 +84,7 @@ func tally(activity []store.Activity) Tally {
 	t := Tally{
 		Queries:        count(activity),
 		Failed:         count(only(store.Unanswered)),
+		BaseOnly:       count(only(store.BaseOnly, store.CachedBaseOnly)),
 		Accelerated:    count(only(store.FromReflection, store.FromCachedReflection)),
 		Cached:         count(only(store.FromCachedBase, store.FromCachedReflection, store.CachedBaseOnly)),
 		P50:            percentile(answered, 0.5),
@@ -90,7 +92,7 @@ func tally(activity []store.Activity) Tally {
 		AcceleratedP50: percentile(only(store.FromReflection), 0.5),
 		BaseP50:        percentile(only(store.FromBase, store.BaseOnly), 0.5),
 	}
-	if eligible := t.Accelerated + count(only(store.FromBase, store.FromCachedBase)); eligible > 0 {
+	if eligible := t.Queries - t.Failed - t.BaseOnly; eligible > 0 {
 		t.HitRate = new(float64(t.Accelerated) / float64(eligible))
 	}
 	return t
