@@ -122,7 +122,7 @@ func (d *Demo) security(ctx context.Context) error {
 }
 
 func (d *Demo) ensureTable(ctx context.Context, lake Security, name string) (string, error) {
-	found, err := exists(ctx, d.client, "security."+name)
+	found, err := lists(ctx, d.client, "SHOW TABLES", "security."+name)
 	if err == nil && !found {
 		err = lake.CreateTable(ctx, d.client, name)
 	}
@@ -213,10 +213,10 @@ func (d *Demo) reflections(ctx context.Context, statements []string) error {
 		words := strings.Fields(statement)
 		name := words[min(slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, "REFLECTION") })+1, len(words)-1)]
 		err := d.step(name, func() (string, error) {
-			created, err := create(ctx, d.client, statement)
-			if !created {
+			if found, err := lists(ctx, d.client, "SHOW REFLECTIONS", name); found || err != nil {
 				return "from an earlier run", err
 			}
+			_, err := d.client.Run(ctx, statement)
 			return "built", err
 		})
 		if err != nil {
@@ -264,18 +264,9 @@ func answeredBy(reply *client.Reply) string {
 	return strings.Join(reply.Acceleration.Reflections, ", ")
 }
 
-// create runs a CREATE statement, unless its object is there already.
-func create(ctx context.Context, c *client.Client, statement string) (created bool, err error) {
-	if _, err = c.Run(ctx, statement); fault.Is(err, fault.AlreadyExists) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func exists(ctx context.Context, c *client.Client, table string) (bool, error) {
-	_, err := c.Run(ctx, "SELECT 1 FROM "+table+" LIMIT 0")
-	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.InvalidQuery) {
-		return false, nil
-	}
-	return err == nil, err
+// lists reports whether a query's first column has a name. Unlike a statement
+// that is tried and fails, it leaves no error in the history.
+func lists(ctx context.Context, c *client.Client, listing, name string) (bool, error) {
+	reply, err := c.Run(ctx, listing)
+	return err == nil && slices.ContainsFunc(reply.Rows, func(row []client.Cell) bool { return strings.EqualFold(row[0].String(), name) }), err
 }

@@ -24,6 +24,7 @@ func TestDemoRunsAgainOnItsOwnData(t *testing.T) {
 		assert.Len(t, servertest.Rows(t, c, query), 5)
 		assert.Equal(t, [][]string{{events}}, servertest.Rows(t, c, "SELECT count(DISTINCT event_id) FROM security.auth_events"))
 	}
+	assert.Empty(t, servertest.Rows(t, c, "SELECT sql FROM sys.queries WHERE state = 'failed'"))
 	assert.Equal(t, [][]string{{"100.64.0.7"}}, servertest.Rows(t, c, "SELECT ip FROM security.ip_reputation WHERE ip = '"+sample.Address(199_992)+"'"))
 }
 

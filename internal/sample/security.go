@@ -83,7 +83,7 @@ func (s Security) CreateTable(ctx context.Context, c *client.Client, name string
 		if err != nil {
 			return err
 		}
-		if _, err := create(ctx, c, "CREATE SCHEMA security"); err != nil {
+		if _, err := c.Run(ctx, "CREATE SCHEMA IF NOT EXISTS security"); err != nil {
 			return err
 		}
 		_, err = c.Run(ctx, "CREATE TABLE security."+name+" "+table.layout+" AS "+query)

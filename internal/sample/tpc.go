@@ -106,7 +106,7 @@ func (t TPC) missingTables(ctx context.Context, c *client.Client, engine *duckdb
 		if err := engine.Exec(ctx, "DROP TABLE "+plan.QuoteName(table)); err != nil {
 			return nil, err
 		}
-		found, err := exists(ctx, c, t.Name+"."+table)
+		found, err := lists(ctx, c, "SHOW TABLES", t.Name+"."+table)
 		if err != nil {
 			return nil, err
 		}
