@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -92,7 +93,7 @@ func ReadConfig(path string) (Config, error) {
 		err = k.UnmarshalWithConf("", &cfg, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
 			ErrorUnused: true,
 			DecodeHook: mapstructure.ComposeDecodeHookFunc(
-				scalarsAsText, durations, mapstructure.TextUnmarshallerHookFunc()),
+				scalarsAsText, durations, notNegative, mapstructure.TextUnmarshallerHookFunc()),
 		}})
 	}
 	if err != nil {
@@ -105,6 +106,14 @@ func ReadConfig(path string) (Config, error) {
 func durations(from, to reflect.Type, value any) (any, error) {
 	if from.Kind() == reflect.String && to == reflect.TypeFor[time.Duration]() {
 		return str2duration.ParseDuration(reflect.ValueOf(value).String())
+	}
+	return value, nil
+}
+
+// notNegative refuses what no count or duration in the file can mean.
+func notNegative(_, to reflect.Type, value any) (any, error) {
+	if v := reflect.ValueOf(value); (to.Kind() == reflect.Int || to.Kind() == reflect.Int64) && (v.CanInt() && v.Int() < 0 || v.CanFloat() && v.Float() < 0) {
+		return nil, errors.New("cannot be negative")
 	}
 	return value, nil
 }

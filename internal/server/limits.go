@@ -32,11 +32,8 @@ func (l Limits) forQueries() query.Limits {
 }
 
 func (l Limits) check() error {
-	switch {
-	case l.Running < 1 || l.SpoolAge <= 0 || l.HistorySize < 1 || l.HistoryAge <= 0:
+	if l.Running < 1 || l.SpoolAge <= 0 || l.HistorySize < 1 || l.HistoryAge <= 0 {
 		return fault.Errorf(fault.InvalidInput, "max_running_queries, async_results_age, history_size and history_age must be above zero")
-	case l.Queued < 0 || l.Timeout < 0:
-		return fault.Errorf(fault.InvalidInput, "max_queued_queries and query_timeout cannot be negative")
 	}
 	return nil
 }

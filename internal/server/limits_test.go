@@ -36,7 +36,21 @@ func TestTheManualsExampleAndDefaultsAreRight(t *testing.T) {
 
 func TestLimitsThatWouldStopEverythingAreRefused(t *testing.T) {
 	require.NoError(t, readText(t, "{result_cache_size: 0, max_queued_queries: 0, query_timeout: 0s}").Limits.check())
-	for _, yaml := range []string{"max_running_queries: 0", "max_queued_queries: -1", "query_timeout: -1s", "history_size: 0"} {
+	for _, yaml := range []string{"max_running_queries: 0", "history_size: 0"} {
 		assert.Error(t, readText(t, yaml).Limits.check(), yaml)
 	}
+}
+
+func TestNegativeSettingsAreRefusedByName(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	for key, yaml := range map[string]string{
+		"workers": "scheduler: {workers: -1}", "poll": "scheduler: {poll: -1s}", "threads": "threads: -2.0", "query_timeout": "query_timeout: -1s",
+		"max_queued_queries": "max_queued_queries: -1", "timeout": "catalogs: [{name: a, timeout: -1m}]",
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(yaml), 0o600))
+		_, err := ReadConfig(path)
+		require.ErrorContains(t, err, key)
+		assert.ErrorContains(t, err, "negative")
+	}
+	assert.Equal(t, "-1", readText(t, "catalogs: [{properties: {retries: -1}}]").Lake.Catalogs[0].Properties["retries"])
 }
