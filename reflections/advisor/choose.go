@@ -1,6 +1,7 @@
 package advisor
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -128,10 +129,54 @@ func (st *study) worth(d *design, others []*design, guessing bool) (score, saved
 	return score, savedMS
 }
 
+// maxSeeds is how many designs that were crowded out get a choice built around them.
+const maxSeeds = 3
+
 // choose provides for the queries seen, and with what is left for other groupings.
 func (st *study) choose(candidates []*design, budget float64, mustPay bool) []*design {
 	chosen := st.fill(nil, candidates, budget, mustPay, false)
+	// Small designs come first, and may leave no room for one that is worth more than they are.
+	for _, seed := range st.crowdedOut(chosen, candidates, budget, mustPay) {
+		if other := st.fill([]*design{seed}, candidates, budget, mustPay, false); st.total(other) > st.total(chosen) {
+			chosen = other
+		}
+	}
 	return st.fill(chosen, candidates, budget, mustPay, true)
+}
+
+// crowdedOut returns the designs that would add the most to a choice, had it room for them.
+func (st *study) crowdedOut(chosen, candidates []*design, budget float64, mustPay bool) (left []*design) {
+	scores := map[*design]float64{}
+	for _, d := range candidates {
+		if d.size.Bytes > budget || d.size.Bytes+bytesOf(chosen) <= budget && len(chosen) < maxChosen || slices.Contains(chosen, d) {
+			continue
+		}
+		if score, savedMS := st.worth(d, chosen, false); score > 0 && !d.unfit && (!mustPay || st.pays(d, savedMS)) {
+			left, scores[d] = append(left, d), score
+		}
+	}
+	slices.SortStableFunc(left, func(a, b *design) int { return cmp.Compare(scores[b], scores[a]) })
+	return left[:min(len(left), maxSeeds)]
+}
+
+// total is the score of a whole choice, in the terms of worth.
+func (st *study) total(chosen []*design) (score float64) {
+	for _, s := range st.subjects {
+		score += s.runs() * s.baseMS * math.Log(st.outcome(s, nil).expectedMS/st.outcome(s, chosen).expectedMS)
+	}
+	return score
+}
+
+func (st *study) pays(d *design, savedMS float64) bool {
+	cost := st.upkeep(d, savedMS)
+	return savedMS > cost.refreshMS+cost.storageMS
+}
+
+func bytesOf(designs []*design) (total float64) {
+	for _, d := range designs {
+		total += d.size.Bytes
+	}
+	return total
 }
 
 // fill adds designs greedily, by worth for each byte.
@@ -143,10 +188,7 @@ func (st *study) fill(chosen, candidates []*design, budget float64, mustPay, gue
 	}
 	open := slices.DeleteFunc(slices.Clone(candidates), func(d *design) bool { return slices.Contains(chosen, d) })
 	for len(chosen) < limit && st.Context().Err() == nil {
-		room := budget
-		for _, d := range chosen {
-			room -= d.size.Bytes
-		}
+		room := budget - bytesOf(chosen)
 		var best *design
 		var bestDensity, bestSavedMS float64
 		for _, d := range open {
@@ -162,7 +204,7 @@ func (st *study) fill(chosen, candidates []*design, budget float64, mustPay, gue
 			break
 		}
 		open = slices.DeleteFunc(open, func(d *design) bool { return d == best })
-		if cost := st.upkeep(best, bestSavedMS); !mustPay || bestSavedMS > cost.refreshMS+cost.storageMS {
+		if !mustPay || st.pays(best, bestSavedMS) {
 			chosen = st.withoutNeedless(append(chosen, best), guessing)
 		}
 	}

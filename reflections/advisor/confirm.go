@@ -76,13 +76,32 @@ func (st *study) measure(d *design) {
 	}
 }
 
-// credit has the planner plan each subject with the proposals, and credits
-// those that it uses. It returns the subjects that they serve.
-func (st *study) credit(subjects []*subject, choice planner.Choice, leastSpeedup float64, proposals ...*proposal) (served []*subject) {
+func hypothesesOf(proposals []*proposal) []*planner.Hypothesis {
 	hypotheses := make([]*planner.Hypothesis, len(proposals))
 	for i, p := range proposals {
 		hypotheses[i] = &p.Hypothesis
 	}
+	return hypotheses
+}
+
+// maxForeseen is how many examples show what a recommendation for other groupings is good for.
+const maxForeseen = 3
+
+// foreseen returns groupings that nobody has run, which the planner gives to p among all the proposals.
+func (st *study) foreseen(d *design, p *proposal, proposals []*proposal) (examples []Helped) {
+	for _, g := range d.foresee {
+		trial := st.Try(g.block(), planner.Choice{}, hypothesesOf(proposals)...)
+		if len(examples) < maxForeseen && slices.Contains(trial.Reflections, p.Name) {
+			examples = append(examples, Helped{SQL: st.writer(g.outline, nil).query(), BeforeMS: g.baseMS, AfterMS: modelMS(trial, 1)})
+		}
+	}
+	return examples
+}
+
+// credit has the planner plan each subject with the proposals, and credits
+// those that it uses. It returns the subjects that they serve.
+func (st *study) credit(subjects []*subject, choice planner.Choice, leastSpeedup float64, proposals ...*proposal) (served []*subject) {
+	hypotheses := hypothesesOf(proposals)
 	// The texts of a pattern are one entry, of their mean times.
 	type sums struct{ runs, beforeMS, afterMS float64 }
 	totals := map[*proposal]map[*pattern]*sums{}
@@ -148,12 +167,10 @@ func (st *study) confirm(chosen []*design) (recommendations []Recommendation) {
 		_, kind, reason := w.describe()
 		reason += fmt.Sprintf(": about %s rows for %s.", humanize.Comma(int64(d.size.Rows)), humanize.Comma(st.rowsOf(d.join.fact())))
 		if p.Runs == 0 {
-			if !slices.ContainsFunc(d.foresee, func(g *guess) bool {
-				return slices.Contains(st.Try(g.block(), planner.Choice{}, &p.Hypothesis).Reflections, p.Name)
-			}) {
+			if p.Queries = st.foreseen(d, p, proposals); p.Queries == nil {
 				continue
 			}
-			reason += " It serves other groupings of the columns that the workload uses."
+			reason += " No query has needed it yet: it serves other groupings of the workload's columns."
 		}
 		_, worthMS := st.worth(d, slices.DeleteFunc(slices.Clone(designs), func(other *design) bool { return other == d }), true)
 		cost := st.upkeep(d, max(p.SavedMS, worthMS))

@@ -64,6 +64,7 @@ func (s shop) accept(advice *advisor.Advice) {
 		s.Run(r.SQL)
 	}
 	for _, r := range advice.Recommendations {
+		require.NotEmpty(s, r.Queries, r.Name)
 		for _, helped := range r.Queries {
 			s.Served(r.Name, helped.SQL)
 		}

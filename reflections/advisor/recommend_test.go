@@ -233,3 +233,34 @@ func TestNearMissesAndPreview(t *testing.T) {
 	s.Served("daily", served)
 	assert.Contains(t, misses[0].SQL, "sort_by = 'day'")
 }
+
+func TestSmallDesignsDoNotCrowdOutABetterOne(t *testing.T) {
+	s := newShop(t, 200_000, querytest.Options{})
+	file := strings.Repeat("SELECT note FROM shop.orders WHERE customer_id = 1;", 70) +
+		strings.Repeat("SELECT customer_id, product_id, sum(price) FROM shop.orders GROUP BY ALL;", 20)
+	advise := func(bytes int64) []advisor.Recommendation {
+		advice, err := s.advisor().RecommendForScript(t.Context(), []byte(file), advisor.Budget{Bytes: bytes})
+		require.NoError(t, err)
+		return advice.Recommendations
+	}
+	both := advise(1 << 30)
+	require.Len(t, both, 2)
+	best, small := both[0], both[1]
+	require.Greater(t, best.Bytes, 5*small.Bytes)
+	one := advise((best.Bytes + small.Bytes/2) * 10 / 9)
+	require.Len(t, one, 1)
+	assert.Equal(t, best.Name, one[0].Name)
+}
+
+func TestARecommendationForOtherGroupingsShowsSome(t *testing.T) {
+	s := newShop(t, 200_000, querytest.Options{})
+	var file string
+	for _, key := range []string{"customer_id", "product_id", "ordered_at::DATE", `"group"`, "quantity", "status"} {
+		file += strings.Repeat("SELECT "+key+", sum(price) FROM shop.orders GROUP BY 1;", 50)
+	}
+	advice := s.adviseOn(file)
+	s.accept(advice)
+	last := advice.Recommendations[len(advice.Recommendations)-1]
+	require.Zero(t, last.Runs)
+	s.accelerated(last.Queries[0].SQL)
+}

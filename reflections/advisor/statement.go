@@ -20,14 +20,7 @@ var (
 	notInName = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// quote quotes a name only if it has to.
-func (st *study) quote(name string) string {
-	reserved := st.Row("SELECT string_agg(keyword_name, ' ') FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")
-	if reserved != nil && plainName.MatchString(name) && !slices.Contains(strings.Fields(reserved[0].String), strings.ToLower(name)) {
-		return name
-	}
-	return plan.QuoteName(name)
-}
+func (st *study) quote(name string) string { return st.Engine.Identifier(name) }
 
 // slug makes a name that needs no quotes out of words.
 func slug(words ...string) string {
@@ -252,15 +245,7 @@ func (w *writer) definition(name string, settings map[string]string) reflections
 
 // create returns a definition's statement, after its verb.
 func (st *study) create(verb string, d reflections.Definition) string {
-	var options []string
-	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
-		options = append(options, name+" = "+plan.QuoteText(d.Settings[name]))
-	}
-	with := ""
-	if options != nil {
-		with = " WITH (" + strings.Join(options, ", ") + ")"
-	}
-	return fmt.Sprintf("%s REFLECTION %s%s AS\n%s", verb, st.quote(d.Name), with, d.SQL)
+	return fmt.Sprintf("%s REFLECTION %s%s AS\n%s", verb, st.quote(d.Name), reflections.WithClause(d.Settings), d.SQL)
 }
 
 // How much of its keys a reflection's name tells.
