@@ -231,3 +231,6 @@ func (def tableDefinition) spec(source *iceberg.Schema, older []iceberg.Partitio
 	}
 	return iceberg.NewPartitionSpec(fields...), nil
 }
+
+// Draft returns the table with the definition that the transaction gives it, to plan queries against.
+func (x *Txn) Draft() *Table { return x.shape }

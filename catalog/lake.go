@@ -19,6 +19,7 @@ import (
 type Lake struct {
 	catalogs    []*source // The default comes first.
 	reflections Name      // Has no table, and no catalog unless one is configured.
+	warehouse   string    // That of the embedded catalog, if there is one.
 	localDirs   []string
 	buckets     *blob.Buckets
 	caches      *caches
@@ -106,22 +107,6 @@ func (l *Lake) add(c Connection, relocations blob.Relocations) error {
 		l.localDirs = append(l.localDirs, dir)
 	}
 	return nil
-}
-
-func (l *Lake) addEmbedded(ctx context.Context, dataDir string, relocations blob.Relocations) error {
-	warehouse := filepath.Join(dataDir, "warehouse")
-	if err := blob.MakeDir(warehouse); err != nil {
-		return fmt.Errorf("create the warehouse: %w", err)
-	}
-	err := l.add(Connection{
-		Name: Embedded, Type: "sql", Writable: true,
-		URI: backend.SQLiteURI(filepath.Join(dataDir, "catalog.db")), Warehouse: "file://" + filepath.ToSlash(warehouse),
-	}, relocations)
-	if err != nil {
-		return err
-	}
-	_, err = l.catalog(Embedded).Namespaces(ctx, nil)
-	return err
 }
 
 // Close disconnects from every catalog.

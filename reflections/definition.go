@@ -35,6 +35,16 @@ type Frozen struct {
 	Name    []string      `json:"name"`
 	UUID    string        `json:"uuid"`
 	Fields  []FrozenField `json:"fields"`
+	// Renamed is where the table has gone, for as long as no other has Name.
+	Renamed []string `json:"renamed,omitempty"`
+}
+
+// Current is the name that the table is read by.
+func (f Frozen) Current() []string {
+	if f.Renamed != nil {
+		return f.Renamed
+	}
+	return f.Name
 }
 
 // FrozenField is a column of a Frozen table.
@@ -91,9 +101,5 @@ func (v View) Query() string {
 	if v.Columns == nil {
 		return v.SQL
 	}
-	names := make([]string, len(v.Columns))
-	for i, name := range v.Columns {
-		names[i] = plan.QuoteName(name)
-	}
-	return "SELECT * FROM (" + v.SQL + ") AS v(" + strings.Join(names, ", ") + ")"
+	return "SELECT * FROM (" + v.SQL + ") AS v(" + plan.QuoteNames(v.Columns, ", ") + ")"
 }

@@ -1,6 +1,7 @@
 package reflections
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -147,4 +148,35 @@ func splitName(name string) (parts []string) {
 		}
 	}
 	return parts
+}
+
+// defaults has the options whose default is not the empty string.
+var defaults = map[string]string{"refresh": string(OnChange), "max_staleness": "0s", "multi_table": "full", "engine": "auto"}
+
+// ChangedSettings returns what to set so that old comes to mean wanted.
+func ChangedSettings(old, wanted map[string]string) map[string]string {
+	changed := map[string]string{}
+	for name := range options {
+		if value := cmp.Or(wanted[name], defaults[name]); value != cmp.Or(old[name], defaults[name]) {
+			changed[name] = value
+		}
+	}
+	return changed
+}
+
+// SettingList spells settings as (name = 'value', ...).
+func SettingList(settings map[string]string) string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		list = append(list, name+" = "+plan.QuoteText(settings[name]))
+	}
+	return "(" + strings.Join(list, ", ") + ")"
+}
+
+// WithClause spells settings as they follow a name in CREATE, or is "" for none.
+func WithClause(settings map[string]string) string {
+	if len(settings) == 0 {
+		return ""
+	}
+	return " WITH " + SettingList(settings)
 }

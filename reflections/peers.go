@@ -142,7 +142,7 @@ func (g *Registry) reloaded(ctx context.Context, old *Reflection, definition Def
 	holdsNoted := r.Version != nil && r.Version.Table.Current().ID == noted
 	if !known || !holdsNoted && (missed || noted != g.noted[r.ID]) {
 		_, version, err := g.ReadStorage(ctx, definition)
-		if outage := fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Timeout); outage {
+		if fault.IsOutage(err) {
 			// An older version is still right: queries top it up.
 			g.missed.Store(r.ID, err)
 			version = r.Version

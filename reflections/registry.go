@@ -130,7 +130,7 @@ func Open(ctx context.Context, db *store.Store, lake *catalog.Lake) (*Registry, 
 		if r.Damage = down[r.Storage[0]]; r.Damage == nil {
 			_, r.Version, r.Damage = registry.ReadStorage(ctx, definition)
 		}
-		if fault.Is(r.Damage, fault.Unavailable) || fault.Is(r.Damage, fault.Timeout) {
+		if fault.IsOutage(r.Damage) {
 			down[r.Storage[0]] = r.Damage
 		}
 		set.reflections[Key(r.Name)] = r
@@ -144,8 +144,19 @@ func Open(ctx context.Context, db *store.Store, lake *catalog.Lake) (*Registry, 
 // Current returns the reflections and views as they are now.
 func (g *Registry) Current() *Set { return g.current.Load() }
 
-// Installation is the id that marks this installation's storage tables.
+// Installation is the id that marks the tables which this installation makes.
 func (g *Registry) Installation() string { return g.store.Installation }
+
+// Owns reports whether this installation may write and collect a storage table or a published one.
+func (g *Registry) Owns(table *catalog.Table) bool {
+	id := table.Properties()[InstallationProperty]
+	return id == g.store.Installation || slices.Contains(g.store.Replaced, id) || g.IsOriginals(table) && table.InDataDir()
+}
+
+// IsOriginals reports whether a table was made by an installation that this one is a copy of.
+func (g *Registry) IsOriginals(table *catalog.Table) bool {
+	return slices.Contains(g.store.Originals, table.Properties()[InstallationProperty])
+}
 
 // ReadStorage asks the catalog for a definition's storage table, and for the
 // version that it holds. Both are nil if it does not exist.
@@ -155,8 +166,10 @@ func (g *Registry) ReadStorage(ctx context.Context, definition Definition) (*cat
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err
+	} else if !g.Owns(table) {
+		return nil, nil, ErrNotOurs
 	}
-	version, err := ReadVersion(table, g.Installation())
+	version, err := ReadVersion(table)
 	return table, version, err
 }
 

@@ -121,8 +121,11 @@ type Version struct {
 }
 
 // Stores reports whether the storage table has just the columns that a shape needs.
-func (v *Version) Stores(shape *layout.Shape) bool {
-	return slices.EqualFunc(v.Table.Current().Fields(), shape.StoredFields(), func(have, want plan.Field) bool {
+func (v *Version) Stores(shape *layout.Shape) bool { return HasColumns(v.Table, shape.StoredFields()) }
+
+// HasColumns reports whether a table's columns are those that it would get for some fields.
+func HasColumns(table *catalog.Table, fields []plan.Field) bool {
+	return slices.EqualFunc(table.Current().Fields(), fields, func(have, want plan.Field) bool {
 		stored, err := catalog.StoredType(want.Type)
 		return err == nil && have.Type == stored && have.Name == want.Name
 	})
@@ -143,11 +146,11 @@ func HasWatermark(snapshot *catalog.Snapshot) bool { return snapshot.Summary()[r
 // ErrForeign reports that another writer has changed a storage table's rows.
 var ErrForeign = errors.New("another writer has committed to its storage table")
 
-// ReadVersion returns what a storage table of this installation holds.
-func ReadVersion(table *catalog.Table, installation string) (*Version, error) {
-	if table.Properties()[InstallationProperty] != installation {
-		return nil, fault.Errorf(fault.Forbidden, "the table %s does not belong to this installation", table.Name())
-	}
+// ErrNotOurs reports that a definition names another installation's table, as in a copied data directory.
+var ErrNotOurs = errors.New("its storage table belongs to another installation")
+
+// ReadVersion returns what a storage table holds.
+func ReadVersion(table *catalog.Table) (*Version, error) {
 	snapshot := table.Current()
 	v := &Version{Table: table}
 	summary := snapshot.Summary()

@@ -47,7 +47,7 @@ func (j *job) apply(diff *planner.Diff) error {
 		j.describe(None, "it is current")
 	}
 	idle := diff.Changes == nil && !expired && !rearranged
-	if idle && !j.IsBehind(j.bound, j.version) && reflect.DeepEqual(j.version.Identity, j.bound.Identity) {
+	if idle && !j.IsBehind(j.bound, j.version) && !j.sourceRenamed() && reflect.DeepEqual(j.version.Identity, j.bound.Identity) {
 		return nil
 	}
 	if contents.Lossless, err = j.measureLinks(diff); err != nil {

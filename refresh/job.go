@@ -53,6 +53,9 @@ func (j *job) finish(err error) (Record, error) {
 
 // run chooses the mode and carries it out.
 func (j *job) run(full bool) (err error) {
+	if err := j.followRenames(); err != nil {
+		return err
+	}
 	if j.bound, err = j.BindDefinition(j.reflection); err != nil {
 		return fmt.Errorf("the reflection %s is invalid: %w", j.reflection.Name, err)
 	}
@@ -92,6 +95,8 @@ func (j *job) openStorage() (why string, err error) {
 	switch {
 	case errors.Is(err, reflections.ErrForeign):
 		return err.Error(), nil
+	case errors.Is(err, reflections.ErrNotOurs):
+		return err.Error(), j.moveStorage()
 	case planner.IsLost(err):
 		return "its storage table cannot be read: " + err.Error(), j.moveStorage()
 	case err != nil:
@@ -111,8 +116,7 @@ func (j *job) openStorage() (why string, err error) {
 	return j.Unfit(j.bound, j.version), nil
 }
 
-// moveStorage gives the reflection a new table, since one without readable
-// metadata can be neither replaced nor proven to be ours.
+// moveStorage gives the reflection a new table in place of one that is not known to be ours.
 func (j *job) moveStorage() error {
 	moved := *j.reflection
 	moved.Storage = j.Lake.ReflectionName(j.Sources(j.bound)[0].Name(), moved.StorageName()+"_"+reflections.NewID()).Parts()

@@ -76,7 +76,7 @@ type Refresher struct {
 	// still running. Its result takes the place of err.
 	Finished func(ctx context.Context, r *reflections.Reflection, record Record, err error) error
 	// Vet, if set, is the last step of Check.
-	Vet func(ctx context.Context, r *reflections.Reflection, bound *planner.Bound) error
+	Vet func(session *planner.Session, r *reflections.Reflection, bound *planner.Bound) error
 
 	limits  Limits
 	history *store.Store
@@ -87,6 +87,8 @@ type Refresher struct {
 	turns map[string]*turn
 	// running has the name of the reflection of each job.
 	running map[*tracker]string
+	// lost holds the UUIDs of the tables that were looked for under other names, in vain.
+	lost sync.Map
 }
 
 // turn is held by whoever changes a reflection's storage.
@@ -136,15 +138,15 @@ func (f *Refresher) Define(session *planner.Session, definition reflections.Defi
 	}
 	r.Tables, r.Outputs = bound.Tables, bound.Outputs
 	r.Storage = f.Lake.ReflectionName(session.Sources(bound)[0].Name(), r.StorageName()).Parts()
-	return r, bound, f.Check(session.Context(), r, bound)
+	return r, bound, f.Check(session, r, bound)
 }
 
 // Check reports whether a reflection's options suit its shape.
-func (f *Refresher) Check(ctx context.Context, r *reflections.Reflection, bound *planner.Bound) error {
+func (f *Refresher) Check(session *planner.Session, r *reflections.Reflection, bound *planner.Bound) error {
 	if _, err := keptKey(r, bound.Shape); err != nil {
 		return err
 	}
-	txn, err := f.Lake.ReplaceTable(ctx, r.StorageTable(), bound.Shape.StoredFields(), r.Options.PartitionBy, nil)
+	txn, err := f.Lake.ReplaceTable(session.Context(), r.StorageTable(), bound.Shape.StoredFields(), r.Options.PartitionBy, nil)
 	if err != nil {
 		return err
 	}
@@ -157,7 +159,7 @@ func (f *Refresher) Check(ctx context.Context, r *reflections.Reflection, bound 
 	if f.Vet == nil {
 		return nil
 	}
-	return f.Vet(ctx, r, bound)
+	return f.Vet(session, r, bound)
 }
 
 // Create adds a reflection. If build is set it is built first, and a failure
@@ -301,13 +303,13 @@ func (f *Refresher) discard(ctx context.Context, r *reflections.Reflection) erro
 	f.mu.Unlock()
 	f.Forget(r)
 	table, _, err := f.Registry.ReadStorage(ctx, r.Definition)
-	if table != nil && !fault.Is(err, fault.Forbidden) {
+	if table != nil {
 		var dropped *catalog.Table
 		if dropped, err = f.Lake.DropTable(ctx, table.Name()); err == nil {
 			f.purger.Purge(dropped)
 		}
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, reflections.ErrNotOurs) {
 		f.Log.Warn("cannot drop a storage table", "table", r.StorageTable(), "error", err)
 	}
 	return f.history.ForgetRefreshes(ctx, r.ID)

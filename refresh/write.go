@@ -76,7 +76,7 @@ func (j *job) commit(txn *catalog.Txn, watermark reflections.Watermark, contents
 		return err
 	}
 	j.storage = table
-	if j.version, err = reflections.ReadVersion(table, j.Registry.Installation()); err != nil || !j.registered {
+	if j.version, err = reflections.ReadVersion(table); err != nil || !j.registered {
 		return err
 	}
 	return j.Registry.Publish(j.reflection, j.version)

@@ -30,11 +30,11 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Workers = positive(c.Workers, max(2, runtime.NumCPU()/4))
-	c.Settle = positive(c.Settle, 300*time.Millisecond)
-	c.Poll = positive(c.Poll, time.Second)
-	c.Retention = positive(c.Retention, 30*time.Second)
-	c.LargeValues = positive(c.LargeValues, 50e6)
+	c.Workers = cmp.Or(c.Workers, max(2, runtime.NumCPU()/4))
+	c.Settle = cmp.Or(c.Settle, 300*time.Millisecond)
+	c.Poll = cmp.Or(c.Poll, time.Second)
+	c.Retention = cmp.Or(c.Retention, 30*time.Second)
+	c.LargeValues = cmp.Or(c.LargeValues, 50e6)
 	if c.Busy == nil {
 		c.Busy = func() bool { return false }
 	}
@@ -42,11 +42,4 @@ func (c Config) withDefaults() Config {
 		c.Clock = clockwork.NewRealClock()
 	}
 	return c
-}
-
-func positive[T cmp.Ordered](value, otherwise T) T {
-	if value <= *new(T) {
-		return otherwise
-	}
-	return value
 }

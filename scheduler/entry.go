@@ -29,6 +29,9 @@ const (
 type entry struct {
 	r       *reflections.Reflection
 	sources []*source
+	// published is the table that it publishes, if any, and intrusions that table's count at the last look.
+	published  *source
+	intrusions int
 	// commits and forms are the sums of the sources' counts at the last look.
 	commits, forms int
 
@@ -101,7 +104,7 @@ func (e *entry) look(now time.Time, viewEpoch int) {
 	e.outage = nil
 	for _, source := range e.sources {
 		commits, forms = commits+source.commits, forms+source.forms
-		if fault.Is(source.err, fault.Unavailable) || fault.Is(source.err, fault.Timeout) {
+		if fault.IsOutage(source.err) {
 			e.outage = source.err
 		}
 		if e.r.Version != nil {
@@ -116,6 +119,9 @@ func (e *entry) look(now time.Time, viewEpoch int) {
 		e.latest = now
 	}
 	e.commits, e.forms = commits, forms
+	if e.published != nil && e.published.intrusions != e.intrusions {
+		e.intrusions, e.unfollowed = e.published.intrusions, true
+	}
 	if !behind && !e.reformed {
 		e.first = time.Time{}
 	} else if e.first.IsZero() {

@@ -99,7 +99,7 @@ func (s *Scheduler) tidy(ctx context.Context, r *reflections.Reflection) error {
 			s.refresher.Registry.Condemn(r, fault.Errorf(fault.Corrupt, "its storage table is gone"))
 		}
 		return nil
-	case errors.Is(err, reflections.ErrForeign) || fault.Is(err, fault.Corrupt):
+	case errors.Is(err, reflections.ErrForeign) || errors.Is(err, reflections.ErrNotOurs) || fault.Is(err, fault.Corrupt):
 		s.refresher.Registry.Condemn(r, err)
 		return nil
 	case err != nil:
@@ -183,7 +183,7 @@ func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
 	}
 	properties := table.Properties()
 	id := properties[reflections.ReflectionProperty]
-	if properties[reflections.InstallationProperty] != s.store.Installation || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
+	if !s.refresher.Registry.Owns(table) || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
 		return nil
 	}
 	return s.alone(ctx, id, func(ctx context.Context) error { return s.dropUnlessNamed(ctx, name, id) })

@@ -72,10 +72,7 @@ func TestReplacedFilesGoButNotUnderAQuery(t *testing.T) {
 }
 
 func TestStraysGoAndAnotherInstallationsTablesStay(t *testing.T) {
-	shared := t.TempDir()
-	lake := catalog.Config{Catalogs: []catalog.Connection{
-		{Name: "shared", Type: "sql", URI: "sqlite:" + shared + "/catalog.db", Warehouse: "file://" + shared, Writable: true},
-	}}
+	lake := sharedLake(t)
 	production := newWorld(t, querytest.Options{Lake: lake, Service: hasty})
 	staging := &world{World: querytest.New(t, querytest.Options{Lake: lake, Service: hasty}), clock: production.clock}
 	production.create("r", "publish = 'logs.totals'", byKey)
@@ -95,19 +92,6 @@ func TestStraysGoAndAnotherInstallationsTablesStay(t *testing.T) {
 	assert.Equal(t, []string{"r"}, staging.Run("SELECT reflection FROM sys.refreshes").Column("reflection"))
 	production.Served("r", byKey)
 	staging.Served("r", byKey)
-}
-
-func TestACopyOfTheDataDirectoryLeavesTheOriginalAlone(t *testing.T) {
-	original := newWorld(t, querytest.Options{Service: hasty})
-	original.create("r", "", byKey)
-	original.restart()
-	copied := t.TempDir()
-	require.NoError(t, os.CopyFS(copied, os.DirFS(original.Options.Lake.DataDir)))
-	original.commit()
-	original.pass(settle)
-	twin := &world{World: querytest.New(t, querytest.Options{Lake: catalog.Config{DataDir: copied}, Service: hasty}), clock: original.clock}
-	twin.keepHouse()
-	assert.Equal(t, 2, dataFiles(t, original.storage("r")))
 }
 
 func TestWhatADeadProcessLeftGoesAndNothingElse(t *testing.T) {

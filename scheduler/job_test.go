@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -183,4 +184,50 @@ func (w *world) storage(name string) *catalog.Table {
 
 func unavailable(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	w.WriteHeader(http.StatusServiceUnavailable)
+}
+
+func TestAnotherWritersChangeToAPublishedTableIsUndone(t *testing.T) {
+	w := newWorld(t, querytest.Options{})
+	w.create("r", "refresh = 'manual', publish = 'logs.totals'", "SELECT k, count(*) AS n FROM logs.events GROUP BY k")
+	first := w.Table("logs.totals").Current().ID
+	w.Run("INSERT INTO logs.events VALUES (7, 1)", "REFRESH REFLECTION r")
+	want := w.Run("FROM logs.totals")
+	for _, intrude := range []func() error{
+		func() error { return w.Outsider.RollBack(t.Context(), "logs.totals", first) },
+		func() error {
+			return w.Outsider.Add(t.Context(), "logs.totals", catalogtest.File{Query: "SELECT 9 AS k, 9::BIGINT AS n", FieldIDs: "{k: 1, n: 2}"})
+		},
+		func() error {
+			return w.Outsider.Alter(t.Context(), "logs.totals", func(u *table.UpdateSchema) { u.DeleteColumn([]string{"n"}) })
+		},
+	} {
+		w.pass(settle)
+		require.NoError(t, intrude())
+		require.NotEmpty(t, w.Run("FROM logs.totals").Difference(want))
+		assert.Empty(t, w.pass(settle), "it takes no refresh")
+		assert.Empty(t, w.Run("FROM logs.totals").Difference(want))
+	}
+}
+
+func TestARenamedTableIsFollowedUntilItsNameIsTaken(t *testing.T) {
+	w := newWorld(t, querytest.Options{})
+	w.create("r", "", byKey)
+	rename := func(from, to string) {
+		_, err := w.Outsider.Catalog.RenameTable(t.Context(), strings.Split(from, "."), strings.Split(to, "."))
+		require.NoError(t, err)
+	}
+	w.Run("CREATE SCHEMA archive", "CREATE TABLE logs.staged AS SELECT 5 AS k, 1 AS v")
+	name := "logs.events"
+	for _, next := range []string{"logs.old", "archive.older"} {
+		rename(name, next)
+		name = next
+		assert.Empty(t, w.pass(settle), "its rows are still good")
+		w.restart()
+		w.Run("INSERT INTO " + name + " VALUES (7, 1)")
+		w.Served("r", strings.Replace(byKey, "logs.events", name, 1))
+		assert.Equal(t, []string{"r incremental"}, w.pass(settle))
+	}
+	rename("logs.staged", "logs.events")
+	assert.Equal(t, []string{"r full"}, w.pass(settle))
+	assert.Len(t, w.Served("r", byKey).Rows, 1)
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -187,18 +188,24 @@ func (s *Scheduler) reconcile() time.Time {
 // findSources gives each entry the tables that must be watched for it. It needs the lock.
 func (s *Scheduler) findSources() {
 	sources := make(map[string]*source, len(s.sources))
+	watch := func(name []string) *source {
+		key := strings.Join(name, "\x00")
+		sources[key] = cmp.Or(sources[key], s.sources[key], &source{name: name})
+		return sources[key]
+	}
 	for _, e := range s.entries {
-		if e.sources = nil; !e.follows() {
+		e.sources, e.published = nil, nil
+		if e.r.Options.Publish != nil && !e.r.Disabled {
+			if name, err := s.lake.AsWritten(e.r.Options.Publish); err == nil {
+				e.published = watch(name.Parts())
+			}
+		}
+		if !e.follows() {
 			continue
 		}
 		for _, name := range sourceNames(e.r) {
-			key := strings.Join(name, "\x00")
-			if sources[key] = s.sources[key]; sources[key] == nil {
-				sources[key] = &source{name: name}
-				s.sources[key] = sources[key]
-			}
-			if !slices.Contains(e.sources, sources[key]) {
-				e.sources = append(e.sources, sources[key])
+			if source := watch(name); !slices.Contains(e.sources, source) {
+				e.sources = append(e.sources, source)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ const (
 	checksAtOnce = 8
 )
 
-// source is a table that reflections read, as it was last seen. The scheduler's lock guards it.
+// source is a table that reflections read or publish, as it was last seen. The scheduler's lock guards it.
 type source struct {
 	name []string
 
@@ -30,6 +30,9 @@ type source struct {
 	err          error
 	// commits counts the changes of its snapshot, and forms those of all else.
 	commits, forms int
+	// intrusions counts the changes that no refresh can have made, and written is the snapshot's time.
+	intrusions int
+	written    time.Time
 
 	checked, changed time.Time
 	// unseen is how long the last change may have gone unnoticed.
@@ -101,7 +104,9 @@ func (s *Scheduler) check(ctx context.Context, source *source, maxAge time.Durat
 		return
 	}
 	uuid, schema, snapshot := "", string(fault.CodeOf(err)), int64(0)
+	var written time.Time
 	if err == nil {
+		written = table.Current().Time()
 		uuid, schema, snapshot = table.UUID(), fmt.Sprint(table.Current().Fields()), table.Current().ID
 	}
 	s.mu.Lock()
@@ -111,12 +116,16 @@ func (s *Scheduler) check(ctx context.Context, source *source, maxAge time.Durat
 	switch {
 	case uuid != source.uuid || schema != source.schema:
 		source.forms++
+		source.intrusions++
 	case snapshot != source.snapshot:
 		source.commits++
+		if !reflections.HasWatermark(table.Current()) || written.Before(source.written) {
+			source.intrusions++
+		}
 	default:
 		return
 	}
-	source.uuid, source.schema, source.snapshot, source.changed = uuid, schema, snapshot, now
+	source.uuid, source.schema, source.snapshot, source.written, source.changed = uuid, schema, snapshot, written, now
 	if !previous.IsZero() {
 		source.unseen = now.Sub(later(previous, quietAt))
 	}

@@ -106,7 +106,7 @@ func TestApply(t *testing.T) {
 		"CREATE VIEW shop.a AS SELECT 1; CREATE VIEW shop.b AS SELECT nothing FROM shop.orders": "statement 2",
 		"CREATE VIEW shop.a AS SELECT 1; CREATE VIEW shop.A AS SELECT 2":                        "also created by",
 		"CREATE VIEW shop.a AS SELECT 1; DROP TABLE shop.orders":                                "DROP TABLE",
-		"CREATE VIEW shop.a AS FROM shop.large":                                                 "large",
+		"CREATE VIEW shop.a AS FROM shop.large":                                                 "the view shop.large, which pruning would drop",
 		"CREATE VIEW shop.a AS SELECT 1;\n-- caf\xe9":                                           "line 2",
 		"-- nothing\n": "no statement",
 	} {
@@ -124,4 +124,28 @@ func TestApply(t *testing.T) {
 	assert.Equal(t, "unchanged schema marts\nunchanged view marts.every\nunchanged materialized view marts.totals\nunchanged reflection dremio\n"+
 		"drop reflection large_by_region\ndrop view shop.large", apply(others, "--prune"))
 	assert.Equal(t, "dremio\nmarts.totals", value("SELECT name FROM sys.reflections ORDER BY 1"))
+}
+
+func TestApplyFollowsPublishedTables(t *testing.T) {
+	startShop(t)
+	const file = `CREATE REFLECTION busy WITH (publish = 'marts.busy', engine = 'duckdb') AS SELECT region, max(n) AS n FROM marts.large GROUP BY 1;
+		CREATE VIEW marts.large AS FROM marts.totals WHERE n > 5;
+		CREATE REFLECTION totals WITH (publish = 'marts.totals') AS SELECT region, count(*) AS n FROM shop.orders GROUP BY 1;
+		CREATE SCHEMA marts;`
+	const created = "create schema marts\ncreate reflection totals\ncreate view marts.large\ncreate reflection busy"
+	for wrong, cause := range map[string]string{
+		"CREATE REFLECTION twin WITH (publish = 'Marts.Totals') AS FROM shop.orders": "also created by",
+		"CREATE REFLECTION typo AS SELECT nothing FROM marts.busy":                   "nothing",
+	} {
+		assert.Contains(t, iceblink(t, file+wrong, "apply", "-", "--dry-run").stderr, cause)
+	}
+	assert.Equal(t, created, succeeds(t, file, "apply", "-", "--dry-run"))
+	assert.Equal(t, created, succeeds(t, file, "apply", "-"))
+	assert.Equal(t, "n\n10000\n10000", succeeds(t, "", "sql", "--format", "csv", "SELECT n FROM marts.busy"))
+	assert.Equal(t, strings.ReplaceAll(created, "create", "unchanged"), succeeds(t, file, "apply", "-", "--prune"))
+
+	plain := strings.Replace(file, ", engine = 'duckdb'", "", 1)
+	assert.Contains(t, succeeds(t, plain, "apply", "-"), "alter reflection busy")
+	succeeds(t, strings.NewReplacer("count(*) AS n", "count(*) AS n, max(amount) AS top", "max(n)", "max(top)").Replace(plain), "apply", "-")
+	assert.Equal(t, "n\n19998\n19999", succeeds(t, "", "sql", "--format", "csv", "SELECT n FROM marts.busy ORDER BY n"))
 }

@@ -20,7 +20,7 @@ type serverFlags struct {
 	config, data, http, flight string
 	relocate                   []string
 	tls                        server.TLS
-	insecure                   bool
+	insecure, takeOver         bool
 }
 
 func (f *serverFlags) register(cmd *cobra.Command) {
@@ -32,6 +32,7 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.tls.Cert, "tls-cert", "", "serve both with the certificate chain in this PEM `file`")
 	flags.StringVar(&f.tls.Key, "tls-key", "", "the PEM `file` of the certificate's key")
 	flags.BoolVar(&f.insecure, "insecure", false, "allow addresses beyond loopback without TLS")
+	flags.BoolVar(&f.takeOver, "take-over", false, "this data directory is a copy whose original is gone for good: take over its tables")
 	flags.StringArrayVar(&f.relocate, "relocate", nil, "read locations that start with OLD from NEW (`OLD=NEW`; repeats)")
 }
 
@@ -52,6 +53,7 @@ func (f *serverFlags) resolve(cmd *cobra.Command) (cfg server.Config, err error)
 	if cmd.Flag("insecure").Changed {
 		cfg.Insecure = f.insecure
 	}
+	cfg.State.TakeOver = f.takeOver
 	cfg.Lake.Relocate = append(f.relocate, cfg.Lake.Relocate...)
 	return cfg, nil
 }

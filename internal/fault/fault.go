@@ -60,3 +60,6 @@ func CodeOf(err error) Code {
 
 // Is reports whether err is a failure with the given code.
 func Is(err error, code Code) bool { return err != nil && CodeOf(err) == code }
+
+// IsOutage reports whether err says that a catalog, store or engine did not answer.
+func IsOutage(err error) bool { return Is(err, Unavailable) || Is(err, Timeout) }

@@ -89,11 +89,13 @@ func (s *Session) resolveDefinition(r *reflections.Reflection, b *Bound) (*plan.
 		if _, isView := s.View(frozen.Name); isView {
 			return nil, nil
 		}
-		pinned, err := s.pin(frozen.Name)
+		pinned, err := s.pin(frozen.Current())
 		if err != nil {
 			return nil, err
 		}
-		if frozen.UUID != pinned.UUID() {
+		if frozen.UUID != pinned.UUID() && frozen.Renamed != nil {
+			return nil, fault.Errorf(fault.NotFound, "table %s does not exist", reflections.NameOf(frozen.Name))
+		} else if frozen.UUID != pinned.UUID() {
 			frozen.Name, frozen.UUID, frozen.Fields = pinned.Name().Parts(), pinned.UUID(), nil
 			for _, field := range pinned.table.Fields {
 				frozen.Fields = append(frozen.Fields, reflections.FrozenField(field))

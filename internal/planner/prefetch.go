@@ -68,3 +68,15 @@ func (s *Session) fetch(key string, path []string) (*catalog.Table, error) {
 	}
 	return s.loadTable(path)
 }
+
+// Assume has the session see a table that is yet to be committed, under a name that it has not pinned.
+func (s *Session) Assume(name catalog.Name, table *catalog.Table) {
+	if s.prefetched == nil {
+		s.prefetched = map[string]*fetched{}
+	}
+	parts := name.Parts()
+	s.prefetched[reflections.Key(parts...)] = &fetched{table: table}
+	if name.Catalog == s.defaultCatalog {
+		s.prefetched[reflections.Key(parts[1:]...)] = &fetched{table: table}
+	}
+}

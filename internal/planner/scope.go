@@ -127,7 +127,7 @@ func (s *Session) findVisible() *visibleSet {
 			return false
 		}
 		_, err := trial.resolveDefinition(r, &Bound{})
-		if fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Timeout) {
+		if fault.IsOutage(err) {
 			visible.retry = time.Now().Add(retryVisibility)
 		}
 		return err == nil

@@ -52,7 +52,7 @@ func (s *Session) StateOf(r *reflections.Reflection) State {
 	switch {
 	case r.Disabled:
 		state.Status = Disabled
-	case fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Timeout):
+	case fault.IsOutage(err):
 		state.Status, state.Cause = Unreachable, err.Error()
 	case err != nil:
 		state.Status, state.Cause = Invalid, err.Error()

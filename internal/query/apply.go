@@ -1,18 +1,19 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
+	"github.com/iceblink/iceblink/scheduler/follow"
 )
 
 // Script is a file of statements that create views and reflections.
@@ -32,10 +33,9 @@ type Step struct {
 // declaration is one statement of the scripts.
 type declaration struct {
 	command
-	text  *syntax.Text
 	where string
-	// depth is how deeply views nest within a view.
-	depth int
+	// makes are the view and the published table that it creates, and reads the names in its query.
+	makes, reads [][]string
 }
 
 // applier compares declarations with what exists.
@@ -45,6 +45,8 @@ type applier struct {
 	session, before *planner.Session
 	// declared has where each object was declared, by kind and key.
 	declared map[string]string
+	// newSchemas are those that are yet to be created.
+	newSchemas []catalog.Name
 }
 
 // PlanApply returns the steps, in a working order, that make the views and
@@ -61,14 +63,14 @@ func (s *Service) PlanApply(ctx context.Context, scripts []Script, prune bool) (
 	a := &applier{Service: s, session: s.Session(ctx, 0), before: s.Session(ctx, 0), declared: map[string]string{}}
 	defer a.session.Close()
 	defer a.before.Close()
-	if err := a.arrange(declarations, prune); err != nil {
+	if declarations, err = a.arrange(declarations, prune); err != nil {
 		return nil, err
 	}
 	var steps []Step
 	for _, d := range declarations {
 		step, err := a.step(d)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", d.where, err)
+			return nil, fmt.Errorf("%s: %w", d.where, a.blamePrune(d, err))
 		}
 		steps = append(steps, step)
 	}
@@ -82,7 +84,7 @@ func readDeclarations(scripts []Script) (all []*declaration, err error) {
 			return nil, fmt.Errorf("%s: %w", script.Name, err)
 		}
 		for i, text := range texts {
-			d := &declaration{text: text, where: fmt.Sprintf("%s, statement %d", script.Name, i+1)}
+			d := &declaration{where: fmt.Sprintf("%s, statement %d", script.Name, i+1)}
 			if d.command, err = parseCommand(text); err != nil {
 				return nil, fmt.Errorf("%s: %w", d.where, err)
 			}
@@ -114,40 +116,114 @@ func (d *declaration) rank() int {
 
 // arrange shows the session the views as they will be, and puts each
 // declaration after those that it needs.
-func (a *applier) arrange(declarations []*declaration, prune bool) error {
+func (a *applier) arrange(declarations []*declaration, prune bool) (ordered []*declaration, _ error) {
 	if prune {
 		a.session.Set = a.session.Set.Subset(func(reflections.View) bool { return false }, func(*reflections.Reflection) bool { return true })
 	}
-	views := map[*declaration]reflections.View{}
 	for _, d := range declarations {
-		if c, ok := d.command.(createView); ok {
-			name, err := a.userName(a.session.Context(), c.path)
-			if err != nil {
-				return fmt.Errorf("%s: %w", d.where, err)
-			}
-			views[d] = reflections.View{Name: name.Parts(), SQL: c.query, Columns: c.columns}
-			a.session.Set = a.session.Set.WithView(views[d])
+		if err := a.survey(d); err != nil {
+			return nil, fmt.Errorf("%s: %w", d.where, err)
 		}
 	}
-	for d, view := range views {
-		// What is wrong with a view is said when its turn comes.
-		if text, err := syntax.Lex(view.SQL); err == nil {
-			if source, err := a.session.Resolve(text); err == nil {
-				d.depth = viewDepth(source)
+	slices.SortStableFunc(declarations, func(a, b *declaration) int { return a.rank() - b.rank() })
+	seen := map[*declaration]bool{}
+	var place func(*declaration)
+	place = func(d *declaration) {
+		if seen[d] {
+			return
+		}
+		seen[d] = true
+		for _, other := range declarations {
+			if slices.ContainsFunc(other.makes, d.names) {
+				place(other)
 			}
 		}
+		ordered = append(ordered, d)
 	}
-	slices.SortStableFunc(declarations, func(a, b *declaration) int { return cmp.Or(a.rank()-b.rank(), a.depth-b.depth) })
+	for _, d := range declarations {
+		place(d)
+	}
+	return ordered, nil
+}
+
+// survey notes what a declaration makes and reads. What is wrong with its query is said when its turn comes.
+func (a *applier) survey(d *declaration) error {
+	var query string
+	var settings map[string]string
+	switch c := d.command.(type) {
+	case createView:
+		name, err := a.userName(a.session.Context(), c.path)
+		if err != nil {
+			return err
+		}
+		a.session.Set = a.session.Set.WithView(reflections.View{Name: name.Parts(), SQL: c.query, Columns: c.columns})
+		d.makes, query, settings = [][]string{name.Parts()}, c.query, c.settings
+	case createReflection:
+		query, settings = c.query, c.settings
+	case datasetReflection:
+		d.reads = [][]string{c.dataset}
+	}
+	if options, err := reflections.ParseOptions(map[string]string{"publish": settings["publish"]}); err == nil && options.Publish != nil {
+		d.makes = append(d.makes, options.Publish)
+	}
+	if statement, err := a.session.ParseSQL(a.session.Context(), query); err == nil {
+		for _, use := range statement.Tables {
+			d.reads = append(d.reads, use.Path)
+		}
+	}
 	return nil
 }
 
-func viewDepth(source *plan.Source) (depth int) {
-	for _, ref := range source.Refs {
-		if ref.View != nil {
-			depth = max(depth, 1+viewDepth(ref.View))
+// names reports whether the declaration's query may mean a view or table.
+func (d *declaration) names(name []string) bool {
+	return slices.ContainsFunc(d.reads, func(path []string) bool { return syntax.Qualifies(path, name) })
+}
+
+// blamePrune explains a name that is missing only because pruning would drop it.
+func (a *applier) blamePrune(d *declaration, err error) error {
+	for _, view := range a.before.Set.Views() {
+		if _, stays := a.session.Set.View(view.Name...); !stays && d.names(view.Name) && fault.Is(err, fault.NotFound) {
+			return fault.Errorf(fault.InvalidInput, "it reads the view %s, which pruning would drop; add that view to the files",
+				planner.DisplayName(reflections.NameOf(view.Name)))
 		}
 	}
-	return depth
+	return err
+}
+
+// check defines a reflection, and shows the session the table that it will publish.
+func (a *applier) check(d *declaration, definition reflections.Definition) error {
+	ctx := a.session.Context()
+	options, err := reflections.ParseOptions(definition.Settings)
+	if err != nil {
+		return err
+	} else if options.Publish == nil {
+		_, _, err = a.refresher.Define(a.session, definition)
+		return err
+	}
+	name, err := a.Lake.Resolve(ctx, options.Publish)
+	if err == nil {
+		err = a.declare(d, "table", name.Parts()...)
+	}
+	if err != nil {
+		return err
+	}
+	// A namespace that does not exist yet cannot hold even a draft, nor a table to be overwritten.
+	at := name
+	if slices.ContainsFunc(a.newSchemas, func(schema catalog.Name) bool {
+		return reflections.Key(schema.Parts()...) == reflections.Key(append([]string{name.Catalog}, name.Namespace...)...)
+	}) {
+		at, definition.Settings = a.Lake.ReflectionName(name, reflections.NewID()), maps.Clone(definition.Settings)
+		delete(definition.Settings, "publish")
+	}
+	_, bound, err := a.refresher.Define(a.session, definition)
+	if err != nil {
+		return err
+	}
+	draft, err := follow.Draft(a.session, bound, at)
+	if err == nil {
+		a.session.Assume(name, draft)
+	}
+	return err
 }
 
 func (a *applier) declare(d *declaration, kind string, path ...string) error {
@@ -176,9 +252,10 @@ func (a *applier) step(d *declaration) (Step, error) {
 }
 
 func (a *applier) schemaStep(c createSchema) (Step, error) {
-	_, exists, err := a.Lake.ResolveNamespace(a.session.Context(), c.path)
+	name, exists, err := a.Lake.ResolveNamespace(a.session.Context(), c.path)
 	step := Step{Action: "unchanged", Kind: "schema", Name: strings.Join(c.path, ".")}
 	if !exists {
+		a.newSchemas = append(a.newSchemas, name)
 		step.Action, step.SQL = "create", "CREATE SCHEMA IF NOT EXISTS "+quotePath(c.path)
 	}
 	return step, err
@@ -216,9 +293,9 @@ func (a *applier) viewStep(d *declaration, c createView) (Step, error) {
 	}
 	step.SQL = "CREATE OR REPLACE " + strings.ToUpper(step.Kind) + " " + quotePath(view.Name)
 	if c.columns != nil {
-		step.SQL += " (" + strings.Join(quoteNames(c.columns), ", ") + ")"
+		step.SQL += " (" + plan.QuoteNames(c.columns, ", ") + ")"
 	}
-	step.SQL += withSettings(c.settings) + " AS " + c.query
+	step.SQL += reflections.WithClause(c.settings) + " AS " + c.query
 	return step, nil
 }
 
@@ -247,13 +324,13 @@ func (a *applier) reflectionStep(d *declaration, c createReflection) (Step, erro
 		err = a.declare(d, "reflection", c.name)
 	}
 	if err == nil {
-		_, _, err = a.refresher.Define(a.session, definition)
+		err = a.check(d, definition)
 	}
 	if err != nil {
 		return Step{}, err
 	}
-	step := Step{Action: "create", Kind: "reflection", Name: c.name,
-		SQL: "CREATE OR REPLACE REFLECTION " + plan.QuoteName(c.name) + withSettings(c.settings) + " AS " + c.query}
+	c.replace = true
+	step := Step{Action: "create", Kind: "reflection", Name: c.name, SQL: c.statement()}
 	old, missing := a.before.Set.Reflection(c.name)
 	if missing != nil {
 		return step, nil //nolint:nilerr // One that is not there is created.
@@ -264,49 +341,12 @@ func (a *applier) reflectionStep(d *declaration, c createReflection) (Step, erro
 	probe.ID = reflections.NewID()
 	if _, invalid := a.session.BindDefinition(&probe); invalid != nil || !sameQuery(old.SQL, c.query) {
 		step.Action = "replace"
-	} else if changed := changedSettings(old.Settings, definition.Settings); len(changed) > 0 {
-		step.Action, step.SQL = "alter", "ALTER REFLECTION "+plan.QuoteName(c.name)+" SET "+settingList(changed)
+	} else if changed := reflections.ChangedSettings(old.Settings, definition.Settings); len(changed) > 0 {
+		step.Action, step.SQL = "alter", "ALTER REFLECTION "+plan.QuoteName(c.name)+" SET "+reflections.SettingList(changed)
 	} else {
 		step.Action, step.SQL = "unchanged", ""
 	}
 	return step, nil
-}
-
-// defaultSettings has the options whose default is not the empty string.
-var defaultSettings = map[string]string{"refresh": "on change", "max_staleness": "0s", "multi_table": "full"}
-
-// changedSettings returns what to set so that old comes to mean wanted.
-func changedSettings(old, wanted map[string]string) map[string]string {
-	changed := map[string]string{}
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(wanted)) {
-		if value := cmp.Or(wanted[name], defaultSettings[name]); value != cmp.Or(old[name], defaultSettings[name]) {
-			changed[name] = value
-		}
-	}
-	return changed
-}
-
-func withSettings(settings map[string]string) string {
-	if len(settings) == 0 {
-		return ""
-	}
-	return " WITH " + settingList(settings)
-}
-
-func settingList(settings map[string]string) string {
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		list = append(list, name+" = "+plan.QuoteText(settings[name]))
-	}
-	return "(" + strings.Join(list, ", ") + ")"
-}
-
-func quoteNames(names []string) []string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = plan.QuoteName(name)
-	}
-	return quoted
 }
 
 // leftovers returns a step for each object that the scripts do not name, but for

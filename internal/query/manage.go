@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/iceblink/iceblink/internal/fault"
@@ -120,25 +119,6 @@ func (d Draft) command(session *planner.Session) (createReflection, error) {
 	return r.spelledOut(session)
 }
 
-func optionList(settings map[string]string) string {
-	var items []string
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		items = append(items, name+" = "+plan.QuoteText(settings[name]))
-	}
-	return "(" + strings.Join(items, ", ") + ")"
-}
-
-func (c createReflection) statement() string {
-	verb, with := "CREATE", ""
-	if c.replace {
-		verb += " OR REPLACE"
-	}
-	if len(c.settings) > 0 {
-		with = " WITH " + optionList(c.settings)
-	}
-	return verb + " REFLECTION " + plan.QuoteName(c.name) + with + " AS " + c.query
-}
-
 // Validation is what a draft would become.
 type Validation struct {
 	// SQL is its query, and Statement the command that would create it.
@@ -195,7 +175,7 @@ func (s *Service) CreateReflection(ctx context.Context, draft Draft, wait bool) 
 
 // versionOf changes with all that an edit can change.
 func versionOf(r *reflections.Reflection) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, r.ID, r.Disabled, optionList(r.Settings))))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, r.ID, r.Disabled, reflections.SettingList(r.Settings))))
 }
 
 // Edit is a change to a reflection. What is nil stays as it is.
@@ -251,7 +231,7 @@ func (s *Service) alterTo(ctx context.Context, r *reflections.Reflection, to ref
 	prefix := "ALTER REFLECTION " + plan.QuoteName(r.Name)
 	if !maps.Equal(r.Settings, to.Settings) {
 		altered := alterReflection{name: r.Name, settings: to.Settings, clear: true}
-		if err := s.administerCommand(ctx, prefix+" SET "+optionList(to.Settings), altered); err != nil {
+		if err := s.administerCommand(ctx, prefix+" SET "+reflections.SettingList(to.Settings), altered); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/refresh"
@@ -28,6 +29,14 @@ func (c createReflection) definition() (_ reflections.Definition, wait bool, err
 		delete(settings, "wait")
 	}
 	return reflections.Definition{Name: c.name, SQL: c.query, Settings: settings}, wait, err
+}
+
+func (c createReflection) statement() string {
+	verb := "CREATE"
+	if c.replace {
+		verb += " OR REPLACE"
+	}
+	return verb + " REFLECTION " + plan.QuoteName(c.name) + reflections.WithClause(c.settings) + " AS " + c.query
 }
 
 func (c createReflection) run(ctx context.Context, s *Service, _ Request) (*planner.Virtual, error) {
@@ -103,7 +112,7 @@ func (c alterReflection) run(ctx context.Context, s *Service, _ Request) (*plann
 		}
 		// An invalid reflection can still be told to stop refreshing.
 		if bound, err := session.BindDefinition(r); err == nil {
-			if err := s.refresher.Check(ctx, altered, bound); err != nil {
+			if err := s.refresher.Check(session, altered, bound); err != nil {
 				return nil, err
 			}
 		}

@@ -88,6 +88,9 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	if s.store, err = store.Open(ctx, cfg.DataDir, cfg.State); err != nil {
 		return nil, err
 	}
+	if s.store.JustCopied {
+		s.leaveOriginal(cfg.Lake, log)
+	}
 	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
 	if err == nil {
 		s.Planner, err = planner.New(context.WithoutCancel(ctx), planner.Config{
@@ -125,4 +128,14 @@ func (s *Service) Close() error {
 	s.purger.Close()
 	s.Planner.Close()
 	return errors.Join(err, s.FlushHistory(context.Background()), s.store.Close(), s.Trino.Close())
+}
+
+func (s *Service) leaveOriginal(lake *catalog.Lake, log *slog.Logger) {
+	if err := lake.ForgetLeftovers(); err != nil {
+		log.Warn("cannot forget the original's open writes", "error", err)
+	}
+	if lake.Distant() && s.store.Replaced == nil {
+		log.Warn("this data directory is a copy, so it builds reflections of its own and leaves the original's tables alone; " +
+			"if the original is gone for good, start once with --take-over")
+	}
 }

@@ -323,10 +323,4 @@ func (c deleteRows) attempt(ctx context.Context, s *Service) (int64, error) {
 	return deleted.Rows, err
 }
 
-func quotePath(path []string) string {
-	quoted := make([]string, len(path))
-	for i, part := range path {
-		quoted[i] = plan.QuoteName(part)
-	}
-	return strings.Join(quoted, ".")
-}
+func quotePath(path []string) string { return plan.QuoteNames(path, ".") }

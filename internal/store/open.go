@@ -33,6 +33,8 @@ type Config struct {
 	URI string `koanf:"uri"`
 	// Lease is how long a server may be silent before another takes over its work.
 	Lease time.Duration `koanf:"lease"`
+	// TakeOver says that a copied data directory replaces its original, which is gone for good.
+	TakeOver bool `koanf:"-"`
 }
 
 // dialect is all that differs between the databases. Statements are written once, for both.
@@ -86,7 +88,10 @@ func Open(ctx context.Context, dataDir string, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.prepare(ctx); err != nil {
+	if err = s.prepare(ctx); err == nil && !s.Shared {
+		err = s.settle(ctx, file, cfg.TakeOver)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", file, err), s.db.Close())
 	}
 	return s, nil

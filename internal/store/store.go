@@ -15,8 +15,7 @@ import (
 
 // Store is an open state database. It is safe for concurrent use.
 type Store struct {
-	// Installation tells this state's storage tables from any other's.
-	Installation string
+	Identity
 	// Shared is set if other servers may use the database too.
 	Shared bool
 

@@ -2,15 +2,10 @@ package follow
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/iceblink/iceblink/catalog"
-	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
@@ -21,15 +16,6 @@ import (
 
 // PublisherProperty marks a published table, with the name of its reflection.
 const PublisherProperty = "iceblink.published-from"
-
-const (
-	// A table of up to rewriteRows is written anew for every change, which costs no more than patching it.
-	rewriteRows = 10_000
-	// Files below smallFile are merged once there are manySmallFiles.
-	smallFile      = 8 << 20
-	manySmallFiles = 24
-	keptSnapshots  = 20
-)
 
 // edition says which rows a snapshot of a published table has. It is recorded
 // after that snapshot is committed. If the table is at any other, after a crash
@@ -74,7 +60,7 @@ func (f *Followers) target(ctx context.Context, r *reflections.Reflection) (cata
 	} else if err != nil {
 		return catalog.Name{}, nil, err
 	}
-	return table.Name(), table, f.checkOwner(table.Name(), table.Properties())
+	return table.Name(), table, f.checkOwner(table)
 }
 
 // Published returns the table that a reflection publishes, or nil if there is none of this installation's.
@@ -88,26 +74,24 @@ func (f *Followers) Published(ctx context.Context, r *reflections.Reflection) *c
 	return nil
 }
 
-func (f *Followers) checkOwner(name catalog.Name, properties map[string]string) error {
-	if properties[reflections.InstallationProperty] != f.planner.Registry.Installation() || properties[PublisherProperty] == "" {
-		return fault.Errorf(fault.AlreadyExists, "the table %s exists, and this installation did not publish it; drop it or publish under another name",
-			planner.DisplayName(name))
+func (f *Followers) checkOwner(table *catalog.Table) error {
+	registry, name := f.planner.Registry, planner.DisplayName(table.Name())
+	switch published := table.Properties()[PublisherProperty] != ""; {
+	case published && registry.Owns(table):
+		return nil
+	case published && registry.IsOriginals(table):
+		return fault.Errorf(fault.AlreadyExists, "the table %s is published by the data directory that this one is a copy of; "+
+			"publish under another name or, if the original is gone for good, start once with --take-over", name)
 	}
-	return nil
+	return fault.Errorf(fault.AlreadyExists, "the table %s exists, and this installation did not publish it; drop it or publish under another name", name)
 }
 
 // Vet refuses a publish option that cannot work, or that would overwrite another's table.
-func (f *Followers) Vet(ctx context.Context, r *reflections.Reflection, bound *planner.Bound) error {
+func (f *Followers) Vet(session *planner.Session, r *reflections.Reflection, bound *planner.Bound) error {
 	if r.Options.Publish == nil {
 		return nil
 	}
-	session := f.planner.Session(ctx, 0)
-	defer session.Close()
-	finisher, err := session.Finisher(bound)
-	if err != nil {
-		return err
-	}
-	name, table, err := f.target(ctx, r)
+	name, table, err := f.target(session.Context(), r)
 	if err != nil {
 		return err
 	}
@@ -131,12 +115,22 @@ func (f *Followers) Vet(ctx context.Context, r *reflections.Reflection, bound *p
 	if reads(session, bound, name, others) {
 		return fault.Errorf(fault.InvalidQuery, "the reflection cannot publish %s, since its own rows come from that table", shown)
 	}
-	txn, err := f.planner.Lake.ReplaceTable(ctx, name, publishedFields(finisher), nil, nil)
-	if err == nil {
-		defer txn.Abort()
-		err = txn.Err()
-	}
+	_, err = Draft(session, bound, name)
 	return err
+}
+
+// Draft returns the table that a definition would publish under a name, without committing it.
+func Draft(session *planner.Session, bound *planner.Bound, name catalog.Name) (*catalog.Table, error) {
+	finisher, err := session.Finisher(bound)
+	if err != nil {
+		return nil, err
+	}
+	txn, err := session.Lake.ReplaceTable(session.Context(), name, publishedFields(finisher), nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer txn.Abort()
+	return txn.Draft(), txn.Err()
 }
 
 // reads reports whether a definition reads a table, itself or through what others publish.
@@ -192,163 +186,4 @@ func (f *Followers) publish(ctx context.Context, r *reflections.Reflection) erro
 	published.edition = p.edition
 	f.mu.Unlock()
 	return f.store.Put(context.WithoutCancel(ctx), store.Publications, r.ID, p.edition)
-}
-
-// press makes one edition of a published table.
-type press struct {
-	*reading
-	followers *Followers
-	name      catalog.Name
-	// table is nil until it exists.
-	table   *catalog.Table
-	edition edition
-}
-
-var errRewrite = errors.New("the published table must be written anew")
-
-func (p *press) run() error {
-	err := errRewrite
-	if last := p.edition; p.table != nil && p.table.Current().ID == last.Published && last.Recipe == p.now.Recipe && last.Storage == p.now.Storage {
-		err = p.Step(p.patch)
-	}
-	if errors.Is(err, errRewrite) || planner.IsLost(err) {
-		err = p.rewrite()
-	}
-	p.edition.place = p.now
-	return err
-}
-
-// patch deletes and adds just the rows that have changed.
-func (p *press) patch() error {
-	ctx := p.Context()
-	query, err := p.changesSince(p.edition.Snapshot, true)
-	if err != nil || query == "" {
-		return err
-	}
-	changes := "memory.main.iceblink_published_" + p.reflection.ID
-	if err := p.Engine.Exec(ctx, "CREATE OR REPLACE TABLE "+changes+" AS "+query); err != nil {
-		return err
-	}
-	defer p.Engine.Exec(context.WithoutCancel(ctx), "DROP TABLE "+changes) //nolint:errcheck // The next edition replaces it.
-	counts, err := p.Engine.Strings(ctx, "SELECT count(*), count(*) FILTER (was) FROM "+changes)
-	if err != nil || counts[0][0].String == "0" {
-		return err
-	}
-	removed, _ := strconv.ParseInt(counts[0][1].String, 10, 64)
-	files, err := p.table.Current().Files(ctx)
-	if err != nil {
-		return err
-	}
-	if p.edition.Patched += removed; files.Rows() <= rewriteRows || p.edition.Patched > files.Rows()/2 {
-		return errRewrite
-	}
-	txn := p.table.Begin()
-	defer txn.Abort()
-	if removed > 0 {
-		if err := p.delete(txn, files, changes, removed); err != nil {
-			return err
-		}
-	}
-	if err := p.commit(txn, "SELECT "+p.each("a#")+" FROM "+changes+` WHERE "is"`); err != nil {
-		return err
-	}
-	return p.compact()
-}
-
-// delete removes one published row for each that was there before the changes.
-func (p *press) delete(txn *catalog.Txn, files *catalog.FileSet, changes string, expected int64) error {
-	var fields []plan.Field
-	var gone, same []string
-	for i, field := range files.Fields() {
-		if !p.Keyed || slices.Contains(p.Key, i) {
-			gone = append(gone, numbered("CAST(b# AS ", i)+string(field.Type)+numbered(") AS b#", i))
-			field.Name = numbered("c#", i)
-			fields, same = append(fields, field), append(same, numbered("(c# IS NOT DISTINCT FROM b#)", i))
-		}
-	}
-	scan, release, err := p.Engine.ScanSQL(p.Context(), files, fields, duckdb.ScanOptions{Positions: true})
-	if err != nil {
-		return err
-	}
-	defer release()
-	deleted, err := p.Engine.WriteDeletes(p.Context(), txn, fmt.Sprintf(
-		`SELECT %s, %s FROM (%s) JOIN (SELECT %s, count(*) AS copies FROM %s WHERE was GROUP BY ALL) ON %s QUALIFY row_number() OVER (PARTITION BY %s) <= copies`,
-		duckdb.FileColumn, duckdb.PositionColumn, scan, strings.Join(gone, ", "), changes, strings.Join(same, " AND "), strings.Join(plan.Names(fields), ", ")))
-	if err == nil && deleted.Rows != expected {
-		return errRewrite // A float came out with other last digits than it was published with.
-	}
-	return err
-}
-
-func (p *press) compact() error {
-	files, err := p.table.Current().Files(p.Context())
-	if err != nil {
-		return err
-	}
-	if files = files.Smaller(smallFile); files.Len() < manySmallFiles {
-		return nil
-	}
-	scan, release, err := p.Engine.ScanSQL(p.Context(), files, files.Fields(), duckdb.ScanOptions{})
-	if err != nil {
-		return err
-	}
-	defer release()
-	txn := p.table.Begin()
-	defer txn.Abort()
-	txn.RemoveFiles(files)
-	txn.Compaction()
-	return p.commit(txn, scan)
-}
-
-func (p *press) rewrite() error {
-	files, err := p.storage.Current().Files(p.Context())
-	if err != nil {
-		return err
-	}
-	query, err := p.Rows(files)
-	if err != nil {
-		return err
-	}
-	txn, err := p.beginRewrite()
-	if err != nil {
-		return err
-	}
-	defer txn.Abort()
-	p.edition.Patched = 0
-	return p.commit(txn, query)
-}
-
-func (p *press) beginRewrite() (*catalog.Txn, error) {
-	properties := map[string]string{reflections.InstallationProperty: p.Registry.Installation(), PublisherProperty: p.reflection.Name}
-	if p.table == nil {
-		defer p.ForgetNames()
-		return p.Lake.CreateTable(p.Context(), p.name, publishedFields(p.Finisher), nil, properties)
-	}
-	txn, err := p.Lake.ReplaceTable(p.Context(), p.name, publishedFields(p.Finisher), nil, properties)
-	if err != nil {
-		return nil, err
-	}
-	// It may be another table than the one that was looked at.
-	if err := p.followers.checkOwner(p.name, txn.Properties()); err != nil {
-		txn.Abort()
-		return nil, err
-	}
-	return txn, nil
-}
-
-// commit adds a query's rows, and records the sources' snapshots for other engines to judge freshness by.
-func (p *press) commit(txn *catalog.Txn, query string) error {
-	if _, err := p.Engine.WriteRows(p.Context(), txn, query, duckdb.WriteOptions{}); err != nil {
-		return err
-	}
-	summary, err := p.reflection.Version.Summary()
-	if err != nil {
-		return err
-	}
-	txn.Exclusive()
-	txn.KeepSnapshots(keptSnapshots)
-	if p.table, err = txn.Commit(context.WithoutCancel(p.Context()), summary); err == nil {
-		p.edition.Published = p.table.Current().ID
-	}
-	return err
 }

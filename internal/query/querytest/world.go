@@ -81,8 +81,12 @@ func (w *World) stop() {
 }
 
 // Restart stops everything, and starts again from what is on disk.
-func (w *World) Restart() {
+func (w *World) Restart() { w.RestartAfter(func() {}) }
+
+// RestartAfter is Restart with something done while nothing runs.
+func (w *World) RestartAfter(stopped func()) {
 	w.stop()
+	stopped()
 	w.start()
 }
 
