@@ -37,8 +37,10 @@ func TestTrinoAgreesOrDeclines(t *testing.T) {
 		})
 	}
 	// Neither engine wraps around.
-	_, err := c.Try(query.Request{SQL: "SELECT big + 1 FROM " + c.namespace + ".odd"})
-	require.ErrorContains(t, err, "Overflow")
+	for _, e := range []string{"big + 1", "((i * 0 - 2147483647 - 1) // -(id + 1))::BIGINT"} {
+		_, err := c.Try(query.Request{SQL: "SELECT " + e + " FROM " + c.namespace + ".odd"})
+		require.ErrorContains(t, err, "Overflow")
+	}
 }
 
 func TestTrinoChangesTheCaseOfEveryLetterAlike(t *testing.T) {

@@ -72,7 +72,7 @@ func (p *printer) addend(e plan.Expr, t plan.Type) string {
 func (p *printer) finite(e plan.Expr) string {
 	p.unsteady++
 	value := p.as(e, plan.Double)
-	return guard("is_finite("+value+")", value, "the variance of NaN or an infinity")
+	return guard("is_finite("+value+" * 1e170)", value, "the variance of NaN, or of numbers whose squares may overflow")
 }
 
 // state prints one of DuckDB's exported states, where Trino can compute its members.
@@ -118,5 +118,11 @@ func (p *printer) window(w *plan.Window) string {
 	case len(w.Sort) == 0 && strings.HasPrefix(frame, " ROWS"):
 		return p.decline("a frame of rows that have no order")
 	}
-	return p.aggregate(&w.Aggregate, " OVER ("+over+frame+")")
+	before := p.unsteady
+	sql := p.aggregate(&w.Aggregate, " OVER ("+over+frame+")")
+	if p.unsteady > before && frame != "" && !strings.Contains(frame, "UNBOUNDED PRECEDING") {
+		// Trino subtracts the rows that leave a frame, which cannot undo 1e20 + 1 or a NaN.
+		return p.decline("a floating-point %s() over a moving frame", w.Func)
+	}
+	return sql
 }

@@ -121,10 +121,15 @@ func classify(ctx context.Context, err error) error {
 		return fault.Errorf(fault.Cancelled, "the statement was cancelled on Trino")
 	case !errors.As(err, &refusal):
 		return fault.Errorf(fault.Unavailable, "Trino is unavailable: %w", err)
-	case refusal.ErrorName == "ADMINISTRATIVELY_KILLED" || refusal.ErrorType != "USER_ERROR" && !strings.HasSuffix(refusal.ErrorName, "COMPILER_ERROR"):
+	case refusal.ErrorName == "ADMINISTRATIVELY_KILLED" || refusal.ErrorType != "USER_ERROR" && !isDefect(refusal):
 		return fault.Errorf(fault.Unavailable, "Trino failed (%s): %s", refusal.ErrorName, refusal.Message)
 	case strings.HasPrefix(refusal.Message, guardMessage):
 		return &Declined{refusal.Message}
 	}
 	return &Declined{fmt.Sprintf("Trino refused it (%s): %s", refusal.ErrorName, refusal.Message)}
+}
+
+// isDefect reports an error of Trino's own code, which another attempt would meet again.
+func isDefect(refusal *driver.ErrTrino) bool {
+	return strings.HasSuffix(refusal.ErrorName, "COMPILER_ERROR") || refusal.ErrorName == "GENERIC_INTERNAL_ERROR"
 }

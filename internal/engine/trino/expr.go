@@ -151,7 +151,11 @@ func (p *printer) call(c *plan.Call) string {
 		return p.cast("GROUPING("+join(args, ", ", p.expr)+")", plan.BigInt)
 	case plan.OpMember:
 		name, _ := plan.AsText(args[1])
-		return "(" + p.expr(args[0]) + ")." + plan.QuoteName(name)
+		value := "(" + p.expr(args[0]) + ")." + plan.QuoteName(name)
+		if p.TypeOf(c).IsTime() {
+			return finiteTime(value)
+		}
+		return value
 	case "struct_pack":
 		return p.cast("ROW("+join(args, ", ", p.expr)+")", p.TypeOf(c))
 	}

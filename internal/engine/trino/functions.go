@@ -80,17 +80,17 @@ func (p *printer) interval(e plan.Expr) (months, millis int64, ok bool) {
 	return months, micros / 1000, ok && micros%1000 == 0
 }
 
-// division leaves to DuckDB what a divisor of zero means.
+// division by zero is an infinity or NaN for floats, and an error for integers, on both engines.
 func division(op string, suits func(plan.Type) bool) translation {
 	return func(p *printer, c *plan.Call, t plan.Type) string {
 		if !suits(t) || !isNumeric(p.TypeOf(c.Args[0])) || !isNumeric(p.TypeOf(c.Args[1])) {
 			return p.declineTypes(c)
 		}
-		divisor := p.as(c.Args[1], t)
-		if v, ok := p.Fold(c.Args[1]); !ok || v.Int == 0 && v.Float == 0 {
-			divisor = guard(divisor+" <> 0", divisor, "division by zero")
+		dividend := p.as(c.Args[0], t)
+		if t.IsInteger() {
+			dividend = p.cast(dividend, plan.BigInt) // In narrower types Trino misses the overflow of the least value by -1.
 		}
-		return "(" + p.as(c.Args[0], t) + " " + op + " " + divisor + ")"
+		return p.cast(dividend+" "+op+" "+p.as(c.Args[1], t), t)
 	}
 }
 
@@ -155,7 +155,10 @@ func substring(p *printer, c *plan.Call, _ plan.Type) string {
 
 var plainPath = regexp.MustCompile(`^\$(\.[A-Za-z_]\w*)+$`)
 
-// jsonText agrees with DuckDB on strings, booleans and plain integers. DuckDB
+// plainNumber matches the numbers that DuckDB spells as they were written.
+const plainNumber = `\A(0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,8})\.(0|[0-9]{0,5}[1-9]))\z`
+
+// jsonText agrees with DuckDB on strings, booleans and plain numbers. DuckDB
 // spells other values afresh, and fails on malformed JSON where Trino gives NULL.
 func jsonText(p *printer, c *plan.Call, _ plan.Type) string {
 	path, _ := plan.AsText(c.Args[1])
@@ -164,8 +167,10 @@ func jsonText(p *printer, c *plan.Call, _ plan.Type) string {
 	}
 	document := p.text(c.Args[0])
 	args := "(" + document + ", " + plan.QuoteText(path) + ")"
-	plain := "IF(json_parse(" + document + ") IS NOT NULL, regexp_like(json_format(json_extract" + args + `), '\A("|(null|true|false|-?[1-9][0-9]{0,17}|0)\z)'))`
-	return guard(plain+" AND json_extract_scalar"+args+" IS DISTINCT FROM '-0'", "json_extract_scalar"+args, "a JSON object, array or fraction as text")
+	text := "json_extract_scalar" + args
+	plain := "IF(json_parse(" + document + ") IS NOT NULL, coalesce(regexp_like(" + text + ", '" + plainNumber + "'), false) OR " +
+		"regexp_like(json_format(json_extract" + args + `), '\A["ntf]'))`
+	return guard(plain, text, "a JSON object, array or unusual number as text")
 }
 
 // instant prints a date or a time as a time, in UTC.

@@ -191,43 +191,46 @@ func (p *printer) all(conditions []plan.Expr) string {
 	return cmp.Or(join(conditions, " AND ", p.condition), "true")
 }
 
+// block prints up to three levels: the values, then QUALIFY, which Trino lacks, then the order.
 func (p *printer) block(b *plan.Block) string {
 	p.checkOrder(b)
-	values := p.fitted(b.Select, b.Cols)
-	names := make([]string, len(values))
-	for i := range values {
-		names[i] = p.name(b.Cols[i])
-		values[i] += " AS " + names[i]
+	var values, names []string
+	compute := func(sql string, column *plan.Column) string {
+		values, names = append(values, sql+" AS "+p.name(column)), append(names, p.name(column))
+		return p.name(column)
 	}
-	distinct := ""
+	outputs := p.fitted(b.Select, b.Cols)
+	for i, column := range b.Cols {
+		if outputs[i] = compute(outputs[i], column); b == p.root && !p.Stored {
+			outputs[i] = forTransport(outputs[i], p.TypeOf(column))
+		}
+	}
+	selected := "SELECT "
 	if b.Distinct {
-		distinct = "DISTINCT "
+		selected += "DISTINCT "
 		p.comparable(b.Select...)
 	}
-	// Trino has no QUALIFY. What it and ORDER BY need is computed one level down.
-	later := func(sql string) string {
-		if len(b.Qualify) == 0 {
-			return sql
-		}
-		name := p.name(new(plan.Column))
-		values = append(values, sql+" AS "+name)
-		return name
-	}
-	order := p.orderBy(b.OrderBy, func(e plan.Expr) string {
+	tail := p.orderBy(b.OrderBy, func(e plan.Expr) string {
 		if at := plan.IndexOf(b.Select, e); at >= 0 {
-			return strconv.Itoa(at + 1)
+			return names[at]
 		} else if b.Distinct {
 			p.decline("DISTINCT with an ORDER BY on something else")
 		}
-		return later(p.expr(e))
-	})
+		return compute(p.expr(e), new(plan.Column))
+	}) + p.count(" OFFSET ", b.Offset) + p.count(" LIMIT ", b.Limit)
 	list := func(items []string) string { return cmp.Or(strings.Join(items, ", "), "true AS present") }
-	tail := order + p.count(" OFFSET ", b.Offset) + p.count(" LIMIT ", b.Limit)
+	var sql string
 	if len(b.Qualify) == 0 {
-		return "SELECT " + distinct + list(values) + p.rows(b) + tail
+		sql = selected + list(values) + p.rows(b)
+	} else {
+		sql = selected + list(names)
+		kept := compute(p.all(b.Qualify), new(plan.Column))
+		sql += " FROM (SELECT " + list(values) + p.rows(b) + ") WHERE " + kept
 	}
-	kept := later(p.all(b.Qualify))
-	return "SELECT " + distinct + list(names) + " FROM (SELECT " + list(values) + p.rows(b) + ") WHERE " + kept + tail
+	if b.OrderBy == nil && slices.Equal(outputs, names[:len(outputs)]) {
+		return sql + tail
+	}
+	return "SELECT " + list(outputs) + " FROM (" + sql + ")" + tail
 }
 
 // checkOrder declines a subquery's order where it shows: DuckDB keeps it, and Trino does not.
@@ -291,10 +294,19 @@ func (p *printer) orderBy(orders []plan.Order, term func(plan.Expr) string) stri
 	}
 	return " ORDER BY " + join(orders, ", ", func(o plan.Order) string {
 		p.comparable(o.Expr)
-		sql := term(o.Expr)
+		sql, direction := term(o.Expr), ""
 		if o.Descending {
-			sql += " DESC"
+			direction = " DESC"
 		}
+		if p.TypeOf(o.Expr).IsFloat() {
+			// Trino puts -0 below 0, and under NULLS FIRST, NaN below every number.
+			byValue := sql + " + 0e0" + direction + " NULLS LAST"
+			if o.NullsFirst {
+				return sql + " IS NULL DESC, " + byValue
+			}
+			return byValue
+		}
+		sql += direction
 		if o.NullsFirst {
 			return sql + " NULLS FIRST"
 		}

@@ -8,21 +8,25 @@ import (
 	"io"
 	"math/big"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow/util"
 
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
-const batchRows = 2048
+const (
+	batchRows = 2048
+	// heldBytes is how much of a result waits for a guard that may yet hand the query back.
+	heldBytes = 32 << 20
+)
 
-// Query runs what Print returned, and gives the rows the columns of like. An
-// error before the first batch may be a *Declined. Ending ctx, or closing the
+// Query runs what Print returned, and gives the rows the columns of like. Its
+// error may be a *Declined, which the result's never is. Ending ctx, or closing the
 // result, cancels the statement on the cluster.
 func (e *Engine) Query(ctx context.Context, query string, like *engine.Result) (*engine.Result, error) {
 	s := &stream{}
@@ -35,9 +39,16 @@ func (e *Engine) Query(ctx context.Context, query string, like *engine.Result) (
 		return nil, classify(ctx, err)
 	}
 	s.builder = array.NewRecordBuilder(memory.DefaultAllocator, like.Schema())
-	if s.first, err = s.read(); err != nil && !errors.Is(err, io.EOF) {
-		s.Close()
-		return nil, err
+	guarded := strings.Contains(query, guardMessage)
+	for size := int64(0); size == 0 || guarded && size < heldBytes; {
+		batch, err := s.read()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.held, size = append(s.held, batch), size+max(util.TotalRecordSize(batch), 1)
 	}
 	return engine.NewResult(like.Fields, like.Schema(), s), nil
 }
@@ -49,11 +60,13 @@ type stream struct {
 	stop    func()
 	rows    *sql.Rows
 	builder *array.RecordBuilder
-	first   arrow.RecordBatch
+	held    []arrow.RecordBatch
 }
 
 func (s *stream) Next() (batch arrow.RecordBatch, err error) {
-	if batch, s.first = s.first, nil; batch != nil {
+	if len(s.held) > 0 {
+		batch, s.held[0] = s.held[0], nil
+		s.held = s.held[1:]
 		return batch, nil
 	}
 	batch, err = s.read()
@@ -92,8 +105,8 @@ func (s *stream) read() (arrow.RecordBatch, error) {
 }
 
 func (s *stream) Close() {
-	if s.first != nil {
-		s.first.Release()
+	for _, batch := range s.held {
+		batch.Release()
 	}
 	// Otherwise the client would wait for more rows.
 	if s.cancel(); s.stop != nil {
@@ -113,20 +126,19 @@ func appendValue(column array.Builder, value any) error {
 	case []byte:
 		return appendTo(column, value)
 	case string:
-		if column.Type().ID() == arrow.DECIMAL128 {
+		switch column.Type().ID() {
+		case arrow.DECIMAL128:
 			return appendDecimal(column, value)
+		case arrow.DATE32, arrow.TIMESTAMP:
+			return appendTime(column, value)
+		default:
+			return appendTo(column, value)
 		}
-		return appendTo(column, value)
 	case float64:
 		if column.Type().ID() == arrow.FLOAT32 {
 			return appendTo(column, float32(value))
 		}
 		return appendTo(column, value)
-	case time.Time:
-		if column.Type().ID() == arrow.DATE32 {
-			return appendTo(column, arrow.Date32FromTime(value))
-		}
-		return appendTo(column, arrow.Timestamp(value.UnixMicro()))
 	case int64:
 		switch column.Type().ID() {
 		case arrow.INT8:
@@ -149,6 +161,17 @@ func appendTo[T any](column array.Builder, value T) error {
 	}
 	typed.Append(value)
 	return nil
+}
+
+func appendTime(column array.Builder, text string) error {
+	switch t, err := parseTime(text); {
+	case err != nil:
+		return fmt.Errorf("a column of type %s got %q from Trino", column.Type(), text)
+	case column.Type().ID() == arrow.DATE32:
+		return appendTo(column, arrow.Date32FromTime(t))
+	default:
+		return appendTo(column, arrow.Timestamp(t.UnixMicro()))
+	}
 }
 
 // appendDecimal reads the digits as an integer. Arrow's own parser goes through a float.

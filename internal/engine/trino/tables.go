@@ -38,7 +38,7 @@ func (e *Engine) ScanSQL(ctx context.Context, files *catalog.FileSet, fields []p
 		return "", err
 	}
 	p := &printer{}
-	list := cmp.Or(join(fields, ", ", func(f plan.Field) string { return p.stored(address, f) + " AS " + f.Name }), "true AS present")
+	list := cmp.Or(join(fields, ", ", func(f plan.Field) string { return p.bounded(files, f, p.stored(address, f)) + " AS " + f.Name }), "true AS present")
 	switch {
 	case files.Len() == 0:
 		return "SELECT " + list + " WHERE false", p.err

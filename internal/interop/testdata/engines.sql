@@ -15,6 +15,7 @@ SELECT n::INTEGER AS id,
    '[1]', '"text"', NULL][n % 6 + 1] AS doc,
   CASE WHEN n % 4 > 0 THEN {'Inner': {'v': i}, 'w': s} END AS st, [i, NULL] AS items, encode(s) AS bytes
 FROM range(390) r(n);
+CREATE TABLE odd_ends AS SELECT ts, ts::DATE AS day, {'ts': ts} AS st FROM (SELECT unnest(['infinity', '-infinity', '2024-01-01'])::TIMESTAMP AS ts);
 
 /*+ trino */ SELECT id, i, big, d, x, f, s, ts, tz, day, b, bytes FROM odd;
 /*+ trino */ SELECT id, i + 1, i - d, d * d, d * i, d + 0.001, -i, -d, abs(d), abs(x), i * 2::BIGINT, big::HUGEINT * 2, x * 2 + i, f + f FROM odd;
@@ -56,7 +57,17 @@ FROM range(390) r(n);
   EXISTS (FROM odd c WHERE c.big = a.i) FROM odd a;
 /*+ trino */ (SELECT i, s FROM odd EXCEPT ALL SELECT big, s FROM odd) UNION ALL SELECT 1.5, NULL UNION ALL (SELECT d, s FROM odd INTERSECT SELECT i, s FROM odd);
 /*+ trino */ WITH c AS (SELECT b, sum(d) AS total FROM odd GROUP BY b) SELECT b, name FROM c, (VALUES (1, 'x'), (2.5, NULL)) v(n, name) WHERE total = (SELECT max(total) FROM c);
+/*+ trino */ SELECT id, x / i, i / 0, d / d FROM odd;
+/*+ trino */ SELECT id FROM odd ORDER BY x NULLS FIRST, f DESC NULLS FIRST, id;
+/*+ trino */ SELECT id, rank() OVER (ORDER BY i * 0e0), rank() OVER (ORDER BY x DESC NULLS FIRST) FROM odd;
+/*+ trino */ SELECT DISTINCT ts + INTERVAL 9000 YEAR, tz - INTERVAL 3000 YEAR, day - 999999 FROM odd ORDER BY 1 DESC;
 
+/*+ infinite */ SELECT year(ts) FROM odd_ends;
+/*+ infinite */ SELECT day FROM odd_ends;
+/*+ infinite */ SELECT year(st.ts) FROM odd_ends;
+/*+ plain digits */ SELECT (if(a.id = 389 AND c.id = 19, '1.5', a.id::VARCHAR))::INTEGER FROM odd a, odd c WHERE c.id < 20;
+/*+ squares */ SELECT var_pop(x) FROM odd WHERE id IN (3, 4);
+/*+ moving frame */ SELECT id, sum(abs(x)) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM odd;
 /*+ median() */ SELECT median(i) FROM odd;
 /*+ round() on DOUBLE */ SELECT id, round(x) FROM odd;
 /*+ converting DOUBLE to INTEGER */ SELECT x::INTEGER FROM odd WHERE abs(x) < 10;
@@ -67,7 +78,6 @@ FROM range(390) r(n);
 /*+ orders the outer query */ SELECT id FROM (SELECT id FROM odd ORDER BY id DESC) LIMIT 3;
 /*+ shared query */ WITH c AS MATERIALIZED (SELECT b, sum(d::DOUBLE) AS total FROM odd GROUP BY b) SELECT b FROM c WHERE total = (SELECT max(total) FROM c);
 /*+ only DuckDB's parser */ SELECT count(*) FROM odd USING SAMPLE 100 PERCENT;
-/*+ division by zero */ SELECT id, x / f FROM (SELECT id, x, i::DOUBLE AS f FROM odd);
 /*+ JSON object */ SELECT id, doc ->> '$.o.q' FROM odd;
 /*+ plain digits */ SELECT (i::VARCHAR || '.5')::INTEGER FROM odd;
 /*+ over 15 digits */ SELECT (big::DECIMAL(30, 2) + d)::DOUBLE FROM odd;
