@@ -116,9 +116,7 @@ export async function goTo(page: Page, section: string) {
 
 export async function typeSql(page: Page, sql: string) {
   await editor(page).press("ControlOrMeta+a");
-  // Typing over a selection makes the browser try a style of its own, and log the policy's refusal.
-  await page.keyboard.press("Backspace");
-  await page.keyboard.insertText(sql);
+  await (sql ? page.keyboard.insertText(sql) : page.keyboard.press("Backspace"));
 }
 
 /** Runs a statement in the workbench, and waits for that run's own result. */

@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
-import type { Browser, Page } from "playwright-core";
+import type { Browser, Page, Route } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 
+import type { Schemas } from "../src/api/client";
 import {
   button,
   editor,
@@ -41,6 +42,17 @@ beforeAll(async () => {
 
 afterEach(() => expect(faults.splice(0)).toEqual([]));
 afterAll(() => Promise.all([server.stop(), browser.close()]));
+
+/** Keeps some requests waiting, until the function that it returns is called. */
+async function hold(pattern: string) {
+  const waiting: Route[] = [];
+  let held = true;
+  await page.route(pattern, (route) => (held ? waiting.push(route) : route.continue()));
+  return () => {
+    held = false;
+    return Promise.all(waiting.map((route) => route.continue()));
+  };
+}
 
 test("values keep every digit, and stay text", async () => {
   await run(page, "SELECT 9007199254740993 AS a, [9007199254740993] AS b, 1.50 AS c, NULL AS d, '<b>x</b>' AS e");
@@ -89,6 +101,69 @@ test("tables and columns are completed, and the catalog types names", async () =
   await page.getByRole("tree").getByText("items", { exact: true }).click();
   await page.getByRole("tree").getByText(odd).click();
   await expect.poll(() => editor(page).innerText()).toBe(`FROM shop.items SELECT item_id, ${quotedOdd}`);
+});
+
+test("typing over a selection replaces it, and a bracket wraps it", async () => {
+  await typeSql(page, "SELECT 'a'\nFROM shop.items");
+  for (const key of ["ControlOrMeta+a", "1", "ControlOrMeta+a", "("]) await page.keyboard.press(key);
+  expect(await editor(page).innerText()).toBe("(1)");
+});
+
+test("running closes a completion, also one that is yet to open", async () => {
+  await page.reload();
+  const release = await hold("**/api/v1/catalog/datasets/*");
+  await typeSql(page, "FROM shop.items SELECT 7 AS item");
+  await editor(page).press("Control+Space");
+  await button(page, "Run").click();
+  await page.getByRole("gridcell").first().waitFor();
+  await release();
+  await page.evaluate(() => fetch("/healthz").then(() => new Promise((idle) => requestIdleCallback(idle))));
+  expect(await page.getByRole("listbox").count()).toBe(0);
+});
+
+test("the overview says that all is well only once it knows, and its hit rate adds up", async () => {
+  await server.sql("SELECT /*+ no_reflections */ 1");
+  const release = await hold("**/api/v1/advisor/ledger*");
+  await page.goto("/");
+  await panel(page, "Needs attention").getByRole("status", { name: "Loading" }).waitFor();
+  expect(await page.getByText("Nothing needs attention").count()).toBe(0);
+  await release();
+  await panel(page, "Needs attention").getByRole("status", { name: "Loading" }).waitFor({ state: "hidden" });
+
+  const { totals } = await server.get<Schemas["Overview"]>("/overview?window=1h");
+  const eligible = totals.queries - totals.failed - totals.base_only;
+  expect([totals.base_only, totals.hit_rate]).toEqual([1, totals.accelerated / eligible]);
+  await page.getByText(`${totals.accelerated} of ${eligible} quer`).waitFor();
+  await goTo(page, "SQL");
+});
+
+test("lineage links reflections, and a dropped one is not asked for", async () => {
+  const manual = "refresh = 'manual'";
+  await server.sql(`CREATE REFLECTION fine WITH (publish = 'shop.counts')
+    AS SELECT item_id % 7 AS a, item_id % 2 AS b, count(*) AS n FROM shop.items GROUP BY ALL`);
+  await server.sql(
+    `CREATE REFLECTION coarse WITH (${manual}) AS SELECT item_id % 7, count(*) FROM shop.items GROUP BY 1`,
+  );
+  await expect.poll(() => server.sql("SELECT count(*) FROM shop.counts")).toMatchObject({ rows: [[14]] });
+  await server.sql(`CREATE REFLECTION reader WITH (${manual}) AS SELECT max(n) FROM shop.counts`);
+  await page.goto("/reflections/fine");
+  const link = (name: RegExp) => panel(page, "Lineage").getByRole("link", { name });
+  await link(/reader.*Reads its table/).waitFor();
+  await screenshot(page, "lineage");
+  await link(/coarse.*Built from it/).click();
+  await link(/fine.*last full build/).waitFor();
+
+  await button(page, "More actions on coarse").click();
+  await page.getByRole("menuitem", { name: "Drop" }).click();
+  const dropped = page.waitForResponse((response) => response.request().method() === "DELETE");
+  await button(page.getByRole("dialog"), "Drop").click();
+  await dropped;
+  const asked: string[] = [];
+  page.on("request", (request) => asked.push(request.url()));
+  await page.getByRole("link", { name: "reader" }).waitFor();
+  expect(asked.filter((url) => url.includes("coarse"))).toEqual([]);
+  for (const name of ["reader", "fine"]) await server.sql(`DROP REFLECTION ${name}`);
+  await goTo(page, "SQL");
 });
 
 test("cancelling stops the query on the server", async () => {

@@ -4,6 +4,7 @@ import { Link } from "react-router";
 
 import { duration } from "../lib/format";
 import { paths } from "../lib/paths";
+import { Note } from "./Page";
 
 interface Props {
   reflections: string[];
@@ -40,4 +41,9 @@ export function AccelerationBadge({ reflections, cached, staleness_ms }: Props) 
 /** Marks work that the embedded engine did not do. */
 export function EngineBadge({ engine }: { engine: string | undefined }) {
   return engine === "trino" && <Badge color="pink">Trino</Badge>;
+}
+
+/** Why an engine was chosen. A server that has only one gives no reason. */
+export function EngineNote({ engine, reason }: { engine: string | undefined; reason: string | undefined }) {
+  return reason && <Note>{`On ${engine === "trino" ? "Trino" : "DuckDB"}: ${reason}`}</Note>;
 }

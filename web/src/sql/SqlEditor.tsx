@@ -1,4 +1,4 @@
-import { acceptCompletion, autocompletion, closeCompletion } from "@codemirror/autocomplete";
+import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { syntaxHighlighting } from "@codemirror/language";
 import { Prec } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
@@ -39,14 +39,28 @@ const theme = EditorView.theme({
   ".cm-lintRange-error": { backgroundColor: "var(--mantine-color-red-light)" },
 });
 
+/** Left to itself, Chrome keeps the look of text that is typed over with an inline style, which the policy refuses. */
+const typeOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { from, to } = view.state.selection.main;
+    if (inputType !== "insertText" || data === null || from === to) return false;
+    const insert = () =>
+      view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    const handlers = view.state.facet(EditorView.inputHandler);
+    if (!handlers.some((handle) => handle(view, from, to, data, insert))) view.dispatch(insert());
+    return true;
+  },
+});
+
 const extensions = [
+  typeOver,
   duckdb.extension,
   syntaxHighlighting(classHighlighter),
   autocompletion({ override: [completeSql], icons: false }),
   // Mod-Enter belongs to the page, which runs the statement. Tab leaves the editor unless it completes a word.
   Prec.highest(
     keymap.of([
-      { key: "Mod-Enter", run: (view) => closeCompletion(view) || true },
+      { key: "Mod-Enter", run: () => true },
       { key: "Tab", run: acceptCompletion },
     ]),
   ),

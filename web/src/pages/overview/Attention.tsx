@@ -7,6 +7,7 @@ import { useLedger } from "../../api/ledger";
 import { DataTable } from "../../components/DataTable";
 import { ReflectionLink } from "../../components/links";
 import { Panel } from "../../components/Page";
+import { Loaded } from "../../components/states";
 import { sentence } from "../../lib/format";
 import { StatusBadge } from "../reflections/status";
 
@@ -19,8 +20,11 @@ interface Item {
 
 /** Catalogs that are down, then reflections that are unwell, then those that do not pay. */
 export function Attention({ unwell }: { unwell: Schemas["Attention"][] }) {
-  const catalogs = api.useQuery("get", "/api/v1/status", {}, { refetchInterval: 15_000 }).data?.catalogs ?? [];
-  const accounts = useLedger().data?.reflections ?? [];
+  const status = api.useQuery("get", "/api/v1/status", {}, { refetchInterval: 15_000 });
+  const ledger = useLedger();
+  const catalogs = status.data?.catalogs ?? [];
+  const accounts = ledger.data?.reflections ?? [];
+  const awaited = [status, ledger].find((query) => query.isEnabled && query.data === undefined);
   const items: Item[] = [
     ...catalogs
       .filter((catalog) => !catalog.healthy)
@@ -53,10 +57,14 @@ export function Attention({ unwell }: { unwell: Schemas["Attention"][] }) {
         rowKey={(item) => item.key}
         pageSize={5}
         empty={
-          <Group p="md" gap="xs">
-            <CircleCheck size={16} color="var(--code-string)" />
-            <Text c="dimmed">Nothing needs attention.</Text>
-          </Group>
+          awaited ? (
+            <Loaded<unknown> query={awaited}>{() => null}</Loaded>
+          ) : (
+            <Group p="md" gap="xs">
+              <CircleCheck size={16} color="var(--code-string)" />
+              <Text c="dimmed">Nothing needs attention.</Text>
+            </Group>
+          )
         }
         columns={[
           { title: "What", cell: (item) => item.subject },

@@ -81,14 +81,14 @@ function FirstSteps() {
 const optional = (ms: number | undefined) => (ms === undefined ? "–" : duration(ms));
 
 function Headlines({ overview, totals }: { overview: Schemas["Overview"]; totals: Schemas["Figures"] | undefined }) {
-  const { hit_rate, accelerated, p50_ms, p95_ms } = overview.totals;
+  const { hit_rate, queries, accelerated, failed, base_only, p50_ms, p95_ms } = overview.totals;
   const { reflections, serving, storage_bytes, source_bytes, lag_seconds } = overview;
   return (
     <Figures>
       <Figure
         label="Hit rate"
         value={percent(hit_rate ?? NaN)}
-        note={`${plural(accelerated, "query", "queries")} accelerated`}
+        note={`${count(accelerated)} of ${plural(queries - failed - base_only, "query", "queries")} accelerated`}
       />
       {totals && (
         <Figure
@@ -137,7 +137,8 @@ function Trends({ periods, since }: { periods: Schemas["Period"][]; since: numbe
         format={compact}
         series={[
           { label: "Accelerated", color: "teal.5", value: (p) => p.accelerated },
-          { label: "Base tables", color: "gray.5", value: (p) => p.queries - p.accelerated - p.failed },
+          { label: "Missed", color: "gray.5", value: (p) => p.queries - p.accelerated - p.failed - p.base_only },
+          { label: "Reflections off", color: "violet.3", value: (p) => p.base_only },
           { label: "Failed", color: "red.5", value: (p) => p.failed },
         ]}
       />

@@ -5,6 +5,7 @@ import { Link, useParams } from "react-router";
 import { costly } from "../../api/cache";
 import { api, type Schemas } from "../../api/client";
 import { useSession } from "../../app/session";
+import { EngineNote } from "../../components/AccelerationBadge";
 import { confirm } from "../../components/confirm";
 import { DataTable } from "../../components/DataTable";
 import { Figure, Figures } from "../../components/Figures";
@@ -85,7 +86,7 @@ function Details({ query }: { query: Profiled }) {
         <Figure label="Running and sending" value={duration(Math.max(elapsed_ms - queued_ms - planning_ms, 0))} />
         <Figure label="Rows" value={count(query.rows)} />
       </Figures>
-      {profile?.engine_reason && <Note>{`Engine: ${profile.engine_reason}`}</Note>}
+      <EngineNote engine={query.engine} reason={profile?.engine_reason} />
       {answered && <Verdicts query={query} />}
       <SimpleGrid cols={{ base: 1, md: profile?.rewritten_sql ? 2 : 1 }}>
         <Panel title="Original SQL" aside={query.clipped && "Only its start was kept"}>

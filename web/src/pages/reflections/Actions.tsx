@@ -14,11 +14,13 @@ interface Props {
   reflection: Reflection;
   /** Gives refresh and edit buttons of their own. */
   prominent?: boolean;
+  /** Told when a drop begins, and when it has failed. */
+  onDropping?: (dropping: boolean) => void;
   onDropped?: () => unknown;
 }
 
 /** What an admin can do to a reflection. */
-export function Actions({ reflection, prominent = false, onDropped }: Props) {
+export function Actions({ reflection, prominent = false, onDropping, onDropped }: Props) {
   const { name, version, enabled } = reflection;
   const params = { path: { name } };
   const refresh = useMutation({
@@ -36,6 +38,8 @@ export function Actions({ reflection, prominent = false, onDropped }: Props) {
   });
   const drop = useMutation({
     mutationFn: () => http.DELETE("/api/v1/reflections/{name}", { params }),
+    onMutate: () => onDropping?.(true),
+    onError: () => onDropping?.(false),
     async onSuccess() {
       announce(`${name} is dropped`);
       await onDropped?.();

@@ -2,6 +2,7 @@ import { Text } from "@mantine/core";
 import { Layers, Table2, Zap, type LucideIcon } from "lucide-react";
 import { Link } from "react-router";
 
+import { api } from "../../api/client";
 import { benefitWindow } from "../../api/ledger";
 import { Note } from "../../components/Page";
 import { bytes, compact, count } from "../../lib/format";
@@ -23,9 +24,19 @@ interface Node {
 
 const size = (of: { rows: number; bytes: number }) => `${compact(of.rows)} rows · ${bytes(of.bytes)}`;
 
-/** The tables that a reflection reads, and what reads it. */
+const nodeOf = (name: string, note: string): Node => ({ icon: Layers, name, note, to: paths.reflection(name) });
+
+/** How a reflection takes its rows from another, if it does: from a full build that read it, or from its published table. */
+function linkOf(from: Reflection, to: Reflection) {
+  const published = from.options.publish?.replaceAll('"', "").toLowerCase();
+  if (to.built_from?.includes(from.name)) return "built";
+  return to.sources.some(({ name }) => published && `.${published}`.endsWith(`.${name.toLowerCase()}`)) && "published";
+}
+
+/** The tables and reflections that a reflection reads, and what reads it. */
 export function Lineage({ reflection, served }: { reflection: Reflection; served: number | undefined }) {
   const { name, options } = reflection;
+  const others = api.useQuery("get", "/api/v1/reflections").data ?? [];
   const inputs = reflection.sources.map((source): Node => ({
     icon: Table2,
     name: source.name,
@@ -44,12 +55,18 @@ export function Lineage({ reflection, served }: { reflection: Reflection; served
       ? [{ icon: Table2, name: options.publish, note: "Published table", to: paths.dataset(options.publish) }]
       : []),
   ];
+  for (const other of others) {
+    const [before, after] = [linkOf(other, reflection), linkOf(reflection, other)];
+    if (before)
+      inputs.push(nodeOf(other.name, before === "built" ? "Read by its last full build" : "Publishes a source"));
+    if (after) outputs.push(nodeOf(other.name, after === "built" ? "Built from it" : "Reads its table"));
+  }
   const height = slot * Math.max(inputs.length, outputs.length);
   return (
     <div className={classes.graph}>
       <Nodes nodes={inputs} />
       <Edges nodes={inputs} height={height} />
-      <Nodes nodes={[{ icon: Layers, name, note: size(reflection), to: paths.reflection(name) }]} current />
+      <Nodes nodes={[nodeOf(name, size(reflection))]} current />
       <Edges nodes={outputs} height={height} outward />
       <Nodes nodes={outputs} />
     </div>

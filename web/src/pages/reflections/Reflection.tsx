@@ -1,4 +1,5 @@
 import { Alert, Anchor, Badge, Button, DataList, Grid, Group, Paper, Progress, Stack, Text } from "@mantine/core";
+import { useState } from "react";
 import { Link, useNavigate, useParams } from "react-router";
 
 import { api } from "../../api/client";
@@ -8,7 +9,7 @@ import { DataTable } from "../../components/DataTable";
 import { Figure, Figures } from "../../components/Figures";
 import { DatasetLink } from "../../components/links";
 import { Mono, Note, Page, Panel } from "../../components/Page";
-import { Failure, Loaded } from "../../components/states";
+import { Failure, Loaded, Loading } from "../../components/states";
 import { When } from "../../components/When";
 import { bytes, count, duration, percent, plural, sentence, timestamp } from "../../lib/format";
 import { paths } from "../../lib/paths";
@@ -23,11 +24,13 @@ export function Component() {
   const { name = "" } = useParams();
   const { isAdmin } = useSession();
   const navigate = useNavigate();
+  // Nothing may ask for a reflection that is going.
+  const [dropping, setDropping] = useState(false);
   const query = api.useQuery(
     "get",
     "/api/v1/reflections/{name}",
     { params: { path: { name } } },
-    { refetchInterval: 1000 },
+    { refetchInterval: 1000, enabled: !dropping },
   );
   const reflection = query.data;
   return (
@@ -45,11 +48,21 @@ export function Component() {
       actions={
         isAdmin &&
         reflection && (
-          <Actions key={name} reflection={reflection} prominent onDropped={() => navigate("/reflections")} />
+          <Actions
+            key={name}
+            reflection={reflection}
+            prominent
+            onDropping={setDropping}
+            onDropped={() => navigate("/reflections")}
+          />
         )
       }
     >
-      <Loaded query={query}>{(data) => <Details key={data.name} reflection={data} />}</Loaded>
+      {dropping ? (
+        <Loading />
+      ) : (
+        <Loaded query={query}>{(data) => <Details key={data.name} reflection={data} />}</Loaded>
+      )}
     </Page>
   );
 }

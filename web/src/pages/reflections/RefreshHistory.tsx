@@ -1,8 +1,9 @@
-import { Badge, Text } from "@mantine/core";
+import { Badge, Group, Text } from "@mantine/core";
 import { RefreshCw } from "lucide-react";
 
 import { live } from "../../api/cache";
 import { api } from "../../api/client";
+import { EngineBadge, EngineNote } from "../../components/AccelerationBadge";
 import { DataTable } from "../../components/DataTable";
 import { Panel } from "../../components/Page";
 import { Empty, Loaded } from "../../components/states";
@@ -26,12 +27,22 @@ export function RefreshHistory({ name }: { name: string }) {
               { title: "Started", cell: (r) => <When time={r.started} /> },
               {
                 title: "Mode",
-                cell: (r) => (r.error ? <Badge color="red">failed</Badge> : <ModeBadge mode={r.mode} />),
+                cell: (r) => (
+                  <Group gap={4} wrap="nowrap" w="max-content">
+                    {r.error ? <Badge color="red">failed</Badge> : <ModeBadge mode={r.mode} />}
+                    <EngineBadge engine={r.engine} />
+                  </Group>
+                ),
               },
               {
                 title: "Why",
                 fill: true,
-                cell: (r) => <Text c={r.error ? "red" : undefined}>{sentence(r.error ?? r.reason)}</Text>,
+                cell: (r) => (
+                  <>
+                    <Text c={r.error ? "red" : undefined}>{sentence(r.error ?? r.reason)}</Text>
+                    <EngineNote engine={r.engine} reason={r.engine_reason} />
+                  </>
+                ),
               },
               { title: "Source rows", numeric: true, cell: (r) => count(r.source_rows) },
               { title: "Rows written", numeric: true, cell: (r) => count(r.rows_written) },

@@ -1,3 +1,4 @@
+import { closeCompletion } from "@codemirror/autocomplete";
 import { Button, CopyButton, Group, Splitter, Switch, Text } from "@mantine/core";
 import { useHotkeys, useOs } from "@mantine/hooks";
 import type { ReactCodeMirrorRef } from "@uiw/react-codemirror";
@@ -32,6 +33,7 @@ export function Sheet({ draft, editor, onEdit }: Props) {
   function runAtCursor() {
     const view = editor.current?.view;
     if (!view || isRunning) return;
+    closeCompletion(view);
     const { doc, selection } = view.state;
     const statements = statementsToRun(doc.toString(), selection.main.from, selection.main.to);
     const go = async (chosen: Statement[]) => {

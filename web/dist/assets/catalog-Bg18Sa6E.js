@@ -1,1 +1,0 @@
-import{i as e}from"./index-5iFh1O0Z.js";var t=()=>e.queryOptions(`get`,`/api/v1/catalog/datasets`),n=t=>e.queryOptions(`get`,`/api/v1/catalog/datasets/{name}`,{params:{path:{name:t}}});export{t as n,n as t};

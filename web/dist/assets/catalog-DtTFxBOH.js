@@ -1,0 +1,1 @@
+import{i as e}from"./index-CxGoyK_3.js";var t=()=>e.queryOptions(`get`,`/api/v1/catalog/datasets`),n=t=>e.queryOptions(`get`,`/api/v1/catalog/datasets/{name}`,{params:{path:{name:t}}});export{t as n,n as t};

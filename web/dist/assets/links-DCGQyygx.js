@@ -1,1 +1,0 @@
-import{G as e}from"./mantine-B9vBSbjD.js";import{r,w as n}from"./react-BPrX0h3U.js";import{t}from"./index-5iFh1O0Z.js";var i=n();function a({name:n}){return i.jsx(e,{component:r,to:t.reflection(n),fw:550,children:n})}function o({name:n}){return i.jsx(e,{component:r,to:t.dataset(n),fw:550,children:n})}export{a as n,o as t};
