@@ -103,6 +103,54 @@ start_postgres() {
   export ICEBLINK_TEST_POSTGRES="postgres://iceblink@127.0.0.1:$postgres_port/postgres?sslmode=disable"
 }
 
+# start_trino [JAVA_FLAG...] starts one node, whose catalog iceberg is the catalog lake in start_postgres's database.
+start_trino() {
+  local port home=$tools/trino/opt/trino-server
+  install trino trino-server=434
+  take_port port
+  mkdir -p "$work"/trino/{catalog,plugin,warehouse,views}
+  # One plugin of the 47 starts much sooner.
+  ln -s "$home/plugin/iceberg" "$work/trino/plugin/iceberg"
+  cat >"$work/trino/config.properties" <<END
+coordinator=true
+node-scheduler.include-coordinator=true
+node.environment=test
+node.id=test
+node.bind-ip=127.0.0.1
+node.internal-address=127.0.0.1
+http-server.http.port=$port
+http-server.log.enabled=false
+discovery.uri=http://127.0.0.1:$port
+web-ui.enabled=false
+tracing.enabled=false
+plugin.dir=$work/trino/plugin
+catalog.config-dir=$work/trino/catalog
+END
+  cat >"$work/trino/catalog/iceberg.properties" <<END
+connector.name=iceberg
+iceberg.catalog.type=jdbc
+iceberg.jdbc-catalog.catalog-name=lake
+iceberg.jdbc-catalog.driver-class=org.postgresql.Driver
+iceberg.jdbc-catalog.connection-url=jdbc:postgresql://127.0.0.1:$postgres_port/postgres
+iceberg.jdbc-catalog.connection-user=iceblink
+iceberg.jdbc-catalog.connection-password=unused
+iceberg.jdbc-catalog.default-warehouse-dir=file://$work/trino/warehouse
+END
+  # A JDBC catalog cannot hold materialized views.
+  cat >"$work/trino/catalog/views.properties" <<END
+connector.name=iceberg
+iceberg.catalog.type=TESTING_FILE_METASTORE
+hive.metastore.catalog.dir=file://$work/trino/views
+END
+  (cd "$work/trino" && exec "$tools/trino/bin/java" -Xmx4G -XX:+UseG1GC "$@" -XX:ReservedCodeCacheSize=512M \
+    -XX:+ExitOnOutOfMemoryError -Djdk.attach.allowAttachSelf=true -Dfile.encoding=UTF-8 -Duser.timezone=UTC \
+    -Djava.net.preferIPv4Stack=true -Dcom.amazonaws.sdk.disableEc2Metadata=true \
+    -Dconfig=config.properties -cp "$home/lib/*" io.trino.server.TrinoServer) >"$work/trino.log" 2>&1 </dev/null &
+  started+=($!)
+  await 600 Trino grep -q 'SERVER STARTED' "$work/trino.log"
+  export ICEBLINK_TEST_TRINO=http://iceblink@127.0.0.1:$port ICEBLINK_TEST_WAREHOUSE=file://$work/trino/warehouse
+}
+
 # run_tests PREFIX [FLAG...] runs the Go tests whose names start with PREFIX, wherever they are.
 run_tests() {
   local prefix=$1 packages

@@ -37,5 +37,7 @@ func benchCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().Int64Var(&opts.Rows, "rows", 20_000_000, "the size of the event table")
+	cmd.Flags().StringVar(&opts.Trino.Config, "config", "", "for the trino suites, a server's YAML `file` with a Trino and a writable catalog that it shares")
+	cmd.Flags().StringVar(&opts.Trino.Views, "trino-views", "", "Trino's `catalog` for materialized views, if the shared one cannot hold them")
 	return cmd
 }

@@ -27,6 +27,8 @@ type suite struct {
 	run  func(context.Context, *lab) ([]Measurement, error)
 	// ownData is set if it has little use for the event table.
 	ownData bool
+	// byName is set if it needs more than this program, and so runs only when it is named.
+	byName bool
 }
 
 var suites = []suite{
@@ -43,6 +45,8 @@ var suites = []suite{
 	{name: "unaccelerated", run: unaccelerated, ownData: true},
 	{name: "planning", run: planning, ownData: true},
 	{name: "scheduler", run: scheduling, ownData: true},
+	{name: "trino-peer", run: besideTrino(trinoPeer), ownData: true, byName: true},
+	{name: "trino-routed", run: besideTrino(trinoRouted), ownData: true, byName: true},
 }
 
 // Suites returns the names of the suites.
@@ -62,6 +66,7 @@ type Options struct {
 	Rows int64
 	// Progress is told of each step.
 	Progress io.Writer
+	Trino    TrinoOptions
 }
 
 // Report is the outcome of one run.
@@ -131,7 +136,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	}
 	report := &Report{Rows: opts.Rows, Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()}
 	for _, s := range suites {
-		if opts.Suite != "" && opts.Suite != s.name {
+		if (opts.Suite != "" || s.byName) && opts.Suite != s.name {
 			continue
 		}
 		result, err := s.measure(ctx, opts)
@@ -145,7 +150,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 
 // measure gives the suite a server and data that no other has touched.
 func (s suite) measure(ctx context.Context, opts Options) (_ Result, err error) {
-	l := &lab{progress: opts.Progress, rows: opts.Rows}
+	l := &lab{progress: opts.Progress, rows: opts.Rows, trino: opts.Trino}
 	defer func() { err = errors.Join(err, l.close()) }()
 	events := opts.Rows
 	if s.ownData {

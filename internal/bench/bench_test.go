@@ -19,7 +19,7 @@ func TestEverySuiteAgreesWithTheBaseline(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	report, err := Run(t.Context(), Options{Rows: minRows, Progress: io.Discard})
 	require.NoError(t, err)
-	require.Len(t, report.Suites, len(suites))
+	require.Len(t, report.Suites, slices.IndexFunc(suites, func(s suite) bool { return s.byName }))
 	assert.Equal(t, "incremental", report.Suites[slices.Index(Suites(), "refresh")].Measurements[0].How)
 	assert.Len(t, report.Suites[slices.Index(Suites(), "scheduler")].Figures, 5)
 	var text strings.Builder

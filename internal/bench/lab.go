@@ -45,6 +45,7 @@ type lab struct {
 	// rows is the size that was asked for, which suites with data of their own scale by.
 	rows    int64
 	figures []Figure
+	trino   TrinoOptions
 	// flight, while it is set, takes the timed statements in place of REST.
 	flight *flightClient
 }
