@@ -69,8 +69,10 @@ func TestMetadata(t *testing.T) {
 	assert.Empty(t, w.must(w.GetImportedKeys(w.ctx, orders)).rows)
 	assert.Empty(t, w.must(w.GetExportedKeys(w.ctx, orders)).rows)
 	assert.Empty(t, w.must(w.GetCrossReference(w.ctx, orders, orders)).rows)
-	assert.Equal(t, `["DATE",91,10,"DATE '","'",null,1,false,2,null,false,false,"DATE",null,null,9,1,null,null]`,
+	assert.Equal(t, `["DATE",91,10,"DATE '","'",null,1,false,2,null,false,null,"DATE",null,null,9,1,null,null]`,
 		w.must(w.GetXdbcTypeInfo(w.ctx, new(int32(91)))).String())
+	assert.Equal(t, `["DOUBLE",8,53,null,null,null,1,false,2,false,false,false,"DOUBLE",null,null,8,null,2,null]`,
+		w.must(w.GetXdbcTypeInfo(w.ctx, new(int32(8)))).String())
 
 	_, w.ctx = w.reader("limited", "shop")
 	assert.Equal(t, `["iceblink","shop"]`, w.must(w.GetDBSchemas(w.ctx, &flightsql.GetDBSchemasOpts{})).String())

@@ -156,7 +156,7 @@ func (s *sqlServer) DoGetSqlInfo(ctx context.Context, command flightsql.GetSqlIn
 type xdbcType struct {
 	name string
 	code pb.XdbcDataType
-	// size is in digits or characters.
+	// size is in digits, characters or, for floating point, bits.
 	size int32
 	// prefix begins a literal, which a quote ends. Numbers have none.
 	prefix string
@@ -173,8 +173,8 @@ var xdbcTypes = []xdbcType{
 	{"DECIMAL", pb.XdbcDataType_XDBC_DECIMAL, maxDecimalDigits, ""},
 	{"INTEGER", pb.XdbcDataType_XDBC_INTEGER, 10, ""},
 	{"SMALLINT", pb.XdbcDataType_XDBC_SMALLINT, 5, ""},
-	{"FLOAT", pb.XdbcDataType_XDBC_FLOAT, 7, ""},
-	{"DOUBLE", pb.XdbcDataType_XDBC_DOUBLE, 15, ""},
+	{"FLOAT", pb.XdbcDataType_XDBC_FLOAT, 24, ""},
+	{"DOUBLE", pb.XdbcDataType_XDBC_DOUBLE, 53, ""},
 	{"VARCHAR", pb.XdbcDataType_XDBC_VARCHAR, unbounded, "'"},
 	{"DATE", pb.XdbcDataType_XDBC_DATE, 10, "DATE '"},
 	{"TIME", pb.XdbcDataType_XDBC_TIME, 15, "TIME '"},
@@ -184,16 +184,18 @@ var xdbcTypes = []xdbcType{
 
 // row has the columns of schema_ref.XdbcTypeInfo.
 func (t xdbcType) row() []any {
-	var prefix, suffix, params, unsigned, minScale, maxScale, subcode, radix any
+	var prefix, suffix, params, unsigned, autoIncrement, minScale, maxScale, subcode, radix any
 	searchable, generalCode := pb.Searchable_SEARCHABLE_BASIC, t.code
 	if t.prefix != "" {
 		prefix, suffix = t.prefix, "'"
 	} else if t.code != pb.XdbcDataType_XDBC_BIT {
-		unsigned, radix = false, int32(10)
+		unsigned, autoIncrement, radix = false, false, int32(10)
 	}
 	switch t.code {
 	case pb.XdbcDataType_XDBC_DECIMAL:
 		params, minScale, maxScale = []string{"precision", "scale"}, int32(0), t.size
+	case pb.XdbcDataType_XDBC_FLOAT, pb.XdbcDataType_XDBC_DOUBLE:
+		radix = int32(2)
 	case pb.XdbcDataType_XDBC_VARCHAR:
 		searchable = pb.Searchable_SEARCHABLE_FULL
 	case pb.XdbcDataType_XDBC_DATE, pb.XdbcDataType_XDBC_TIME, pb.XdbcDataType_XDBC_TIMESTAMP:
@@ -202,7 +204,7 @@ func (t xdbcType) row() []any {
 	}
 	return []any{
 		t.name, int32(t.code), t.size, prefix, suffix, params, int32(pb.Nullable_NULLABILITY_NULLABLE), t.code == pb.XdbcDataType_XDBC_VARCHAR,
-		int32(searchable), unsigned, false, false, t.name, minScale, maxScale, int32(generalCode), subcode, radix, nil,
+		int32(searchable), unsigned, false, autoIncrement, t.name, minScale, maxScale, int32(generalCode), subcode, radix, nil,
 	}
 }
 
