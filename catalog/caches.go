@@ -49,6 +49,7 @@ const (
 	cachedManifest
 	cachedPositions
 	cachedFooter
+	cachedSeal
 )
 
 func openCaches(cfg Config) (*caches, error) {

@@ -115,6 +115,7 @@ func (c *commit) change(on *Table, snapshot *table.Snapshot) backend.Change {
 			table.AssertCurrentSchemaID(on.Current().schema.source.ID),
 		},
 		Updates: slices.Clone(c.redefinition),
+		Stamp:   c.stamp(),
 	}
 	if c.redefinition != nil {
 		change.Requirements = append(change.Requirements,

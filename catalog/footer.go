@@ -1,18 +1,21 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/iceberg-go"
 
 	"github.com/iceblink/iceblink/catalog/internal/filecache"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 )
 
 const (
@@ -28,6 +31,8 @@ type footer struct {
 	tail   filecache.Range
 	root   *pqschema.GroupNode
 	hasIDs bool
+	// timestamps has the columns of such types, by field id.
+	timestamps map[int]pqschema.Node
 	// chunks has, for each top-level column, all that a reader may touch.
 	chunks [][]filecache.Range
 }
@@ -69,11 +74,16 @@ func readFooter(size int64, read func(filecache.Range) ([]byte, error)) (*metada
 
 func newFooter(meta *metadata.FileMetaData, tail filecache.Range) (*footer, error) {
 	root := meta.Schema.Root()
-	f := &footer{tail: tail, root: root, chunks: make([][]filecache.Range, root.NumFields())}
+	f := &footer{tail: tail, root: root, timestamps: map[int]pqschema.Node{}, chunks: make([][]filecache.Range, root.NumFields())}
 	position := map[pqschema.Node]int{}
 	for i := range root.NumFields() {
 		position[root.Field(i)] = i
 		f.hasIDs = f.hasIDs || root.Field(i).FieldID() >= 0
+	}
+	for leaf := range meta.Schema.NumColumns() {
+		if node := meta.Schema.Column(leaf).SchemaNode(); timestampType(node) != "" {
+			f.timestamps[int(node.FieldID())] = node
+		}
 	}
 	starts := []int64{tail.End}
 	for _, group := range meta.RowGroups {
@@ -157,7 +167,7 @@ func mappingOf(mapping []iceberg.MappedField, id int) iceberg.MappedField {
 func mapMembers(c Column, entry iceberg.MappedField, stored pqschema.Node) Column {
 	if c.Nesting == Struct {
 		c.Members = mapNames(c.Members, entry.Fields, stored)
-		return c
+		return c.storedIn(stored)
 	}
 	c.Members = slices.Clone(c.Members)
 	repeated := childOf(stored, 0)
@@ -170,7 +180,47 @@ func mapMembers(c Column, entry iceberg.MappedField, stored pqschema.Node) Colum
 		}
 		c.Members[i] = mapMembers(member, mappingOf(entry.Fields, member.ID), node)
 	}
+	return c.storedIn(stored)
+}
+
+// timestampType returns the type that DuckDB gives a column of timestamps, or "" for any other.
+func timestampType(node pqschema.Node) plan.Type {
+	leaf, ok := node.(*pqschema.PrimitiveNode)
+	if !ok {
+		return ""
+	}
+	switch logical, ok := leaf.LogicalType().(pqschema.TimestampLogicalType); {
+	case ok && logical.IsAdjustedToUTC() && !logical.IsFromConvertedType():
+		return plan.TimestampTZ
+	case ok || leaf.PhysicalType() == parquet.Types.Int96:
+		return plan.Timestamp
+	}
+	return ""
+}
+
+// storedIn sets StoredType, given that the members have theirs.
+func (c Column) storedIn(node pqschema.Node) Column {
+	if stored := timestampType(node); stored != c.Type && (c.Type == plan.Timestamp || c.Type == plan.TimestampTZ) {
+		c.StoredType = stored
+	}
+	if slices.ContainsFunc(c.Members, func(m Column) bool { return m.StoredType != "" }) {
+		stored := Column{Nesting: c.Nesting, Members: slices.Clone(c.Members)}
+		for i, m := range c.Members {
+			stored.Members[i].Type = cmp.Or(m.StoredType, m.Type)
+		}
+		c.StoredType = stored.spellType()
+	}
 	return c
+}
+
+// withStoredTypes is storedIn for the columns of a file that has field ids.
+func (f *footer) withStoredTypes(columns []Column) []Column {
+	columns = slices.Clone(columns)
+	for i, c := range columns {
+		c.Members = f.withStoredTypes(c.Members)
+		columns[i] = c.storedIn(f.timestamps[c.ID])
+	}
+	return columns
 }
 
 func childOf(node pqschema.Node, i int) pqschema.Node {

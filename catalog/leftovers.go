@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
@@ -39,7 +39,7 @@ func (c *caches) notesDir() string { return filepath.Join(c.dir, "notes") }
 
 func (t *Table) writeNote(id, txn string, folder bool) {
 	own := t.Name().Catalog == Embedded || t.handle.lake.HoldsReflections(t.Name())
-	folder = folder && own && t.ownsFolder() && iceberg.Properties(t.properties).GetBool("gc.enabled", true)
+	folder = folder && own && t.ownsFolder() && t.collectable()
 	if txn == "" && !folder || t.Misplaced() {
 		return
 	}
@@ -53,15 +53,10 @@ func (t *Table) removeNote(id string) { _ = os.Remove(filepath.Join(t.caches().n
 
 // note comes before the transaction's first file. It needs the lock.
 func (x *Txn) note() {
-	if x.written != nil {
-		return
+	if !x.noted {
+		x.base.writeNote(x.id, x.id, x.base.version.Staged)
 	}
-	x.base.writeNote(x.id, x.id, x.base.version.Staged)
-	end := x.end
-	x.end = func() {
-		x.base.removeNote(x.id)
-		end()
-	}
+	x.noted = true
 }
 
 // RemoveLeftovers deletes the files of transactions and purges that a process on
@@ -156,7 +151,7 @@ func (l *Lake) findElsewhere(ctx context.Context, n note) (found *Table, err err
 
 func (t *Table) removeUncommitted(ctx context.Context, txn string) (Removed, error) {
 	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
-	objects = slices.DeleteFunc(objects, func(o blob.Object) bool { return !strings.Contains(o.Location, txn) })
+	objects = slices.DeleteFunc(objects, func(o blob.Object) bool { return !strings.Contains(o.Location, txn) && !t.outdates(o) })
 	if err != nil || len(objects) == 0 {
 		return Removed{}, err
 	}
@@ -169,6 +164,14 @@ func (t *Table) removeUncommitted(ctx context.Context, txn string) (Removed, err
 		names[path.Base(location)] = true
 	}
 	return t.remove(ctx, slices.DeleteFunc(objects, func(o blob.Object) bool { return names[path.Base(o.Location)] }))
+}
+
+// outdates reports whether a file is an earlier version of the metadata, which
+// the commit that drops it from the log should delete.
+func (t *Table) outdates(o blob.Object) bool {
+	name, current := path.Base(o.Location), path.Base(t.version.Location)
+	return t.properties[table.MetadataDeleteAfterCommitEnabledKey] == "true" && t.stamped(o) &&
+		strings.HasSuffix(name, ".metadata.json") && len(name) == len(current) && name < current
 }
 
 // Misplaced reports whether a table of the embedded catalog has its files outside

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -56,15 +57,36 @@ func (u *inUse) writing() (ids []string) {
 	return ids
 }
 
-// expirable returns the snapshots that pass a test, except those that a tag or
-// another branch points at, and the newest keep of the main branch.
+// branchAge is how far back Iceberg keeps a branch's history unless it is told otherwise.
+const branchAge = 5 * 24 * time.Hour
+
+// retention returns how many of a ref's snapshots stay whatever their age, and
+// the time from which all do. For main, the defaults are keep and none.
+func (t *Table) retention(name string, ref table.SnapshotRef, keep int) (count int, since int64) {
+	var age int64
+	switch {
+	case ref.SnapshotRefType != table.BranchRef:
+		return 1, math.MaxInt64
+	case name != table.MainBranch:
+		keep, age = 1, branchAge.Milliseconds()
+	}
+	properties := iceberg.Properties(t.properties)
+	count = max(keep, valueOr(ref.MinSnapshotsToKeep, properties.GetInt("history.expire.min-snapshots-to-keep", 0)))
+	if age = valueOr(ref.MaxSnapshotAgeMs, properties.GetInt64("history.expire.max-snapshot-age-ms", age)); age == 0 {
+		return count, math.MaxInt64
+	}
+	return count, time.Now().UnixMilli() - age
+}
+
+// expirable returns the snapshots that pass a test, except the newest keep of
+// the main branch, and those that the table's owner has asked to retain.
 func (t *Table) expirable(keep int, test func(*table.Snapshot) bool) (ids []int64) {
 	history, kept := t.history(), map[int64]bool{}
 	for name, ref := range t.meta.Refs() {
-		kept[ref.SnapshotID] = kept[ref.SnapshotID] || name != table.MainBranch
-	}
-	for at := t.Current().meta; at != nil && keep > 0; keep-- {
-		kept[at.SnapshotID], at = true, history[valueOr(at.ParentSnapshotID, 0)]
+		count, since := t.retention(name, ref, keep)
+		for at, n := history[ref.SnapshotID], 0; at != nil && n < len(history) && (n < count || at.TimestampMs >= since); n++ {
+			kept[at.SnapshotID], at = true, t.parentOf(at)
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(history)) {
 		if !kept[id] && test(history[id]) {
@@ -75,13 +97,15 @@ func (t *Table) expirable(keep int, test func(*table.Snapshot) bool) (ids []int6
 }
 
 // ExpireSnapshots drops from a table's history the snapshots written before a
-// time, except the current one, those of tags and branches, and those in keep.
+// time, except the current one, those that tags and branches retain, and those in keep.
 // It returns how many it dropped. Their files stay until RemoveOrphans.
 func (l *Lake) ExpireSnapshots(ctx context.Context, name Name, before time.Time, keep ...int64) (expired int, err error) {
 	t, err := l.maintained(ctx, name)
 	if err != nil {
 		return 0, err
 	}
+	x := t.Begin()
+	defer x.Abort()
 	_, err = t.handle.retry(ctx, func(on *Table) (*Table, error) {
 		ids := on.expirable(1, func(s *table.Snapshot) bool {
 			return s.TimestampMs < before.UnixMilli() && !slices.Contains(keep, s.SnapshotID)
@@ -92,6 +116,7 @@ func (l *Lake) ExpireSnapshots(ctx context.Context, name Name, before time.Time,
 		change := backend.Change{
 			Requirements: []table.Requirement{table.AssertTableUUID(t.meta.TableUUID())},
 			Updates:      []table.Update{table.NewRemoveSnapshotsUpdate(ids, false)},
+			Stamp:        x.stamp(),
 		}
 		for name, ref := range on.meta.Refs() {
 			change.Requirements = append(change.Requirements, table.AssertRefSnapshotID(name, &ref.SnapshotID))
@@ -124,7 +149,7 @@ type Removed struct{ Files, Bytes int64 }
 // only once calls at least grace apart have both found it unused.
 func (l *Lake) RemoveOrphans(ctx context.Context, name Name, grace time.Duration) (Removed, error) {
 	t, err := l.maintained(ctx, name)
-	if err != nil {
+	if err != nil || !t.collectable() {
 		return Removed{}, err
 	}
 	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
@@ -216,6 +241,11 @@ func removeObjects(ctx context.Context, store *blob.Store, objects []blob.Object
 	return total, nil
 }
 
+// collectable is false for a table that says that it shares its files with another.
+func (t *Table) collectable() bool {
+	return iceberg.Properties(t.properties).GetBool("gc.enabled", true)
+}
+
 // ownsFolder reports whether the table's folder was made for it alone.
 func (t *Table) ownsFolder() bool { return strings.HasSuffix(t.Location(), t.mark()) }
 
@@ -232,8 +262,8 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	if live != nil && live.uuid == t.uuid || len(l.inUse.reading(t.uuid)) > 0 {
 		return Removed{}, fault.Errorf(fault.Conflict, "table %s is in use", t.Name())
 	}
-	if !iceberg.Properties(t.properties).GetBool("gc.enabled", true) || t.Misplaced() {
-		return Removed{}, nil // The table shares its files with another.
+	if !t.collectable() || t.Misplaced() {
+		return Removed{}, nil
 	}
 	if other, err := l.findElsewhere(ctx, note{Name: t.Name(), UUID: t.uuid, Location: t.Location()}); other != nil || err != nil {
 		return Removed{}, t.fail(err)

@@ -159,6 +159,9 @@ func (t *Table) manifestList(ctx context.Context, meta *table.Snapshot) (*manife
 	// An early v1 snapshot has no list: it names its manifests itself.
 	key := cacheKey{cachedManifestList, cmp.Or(meta.ManifestList, t.uuid), meta.SnapshotID}
 	return cached(ctx, t.caches(), key, func(ctx context.Context) (*manifestList, error) {
+		if err := t.checkFile(ctx, meta.ManifestList); err != nil {
+			return nil, err
+		}
 		manifests, err := meta.Manifests(t.store.IO(ctx))
 		if err != nil {
 			if t.properties["encryption.key-id"] != "" && fault.CodeOf(err) == fault.Internal {
@@ -219,6 +222,9 @@ func (t *Table) entries(ctx context.Context, m iceberg.ManifestFile) ([]iceberg.
 		return nil, fault.Errorf(fault.Unsupported, "manifest %s is encrypted, which Iceblink cannot read", m.FilePath())
 	}
 	data, err := t.store.Read(ctx, m.FilePath())
+	if err == nil {
+		err = t.checkSeal(m.FilePath(), bytes.NewReader(data))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -79,6 +79,9 @@ func (t *Table) readPositions(ctx context.Context, f *file) (found positions, er
 		length = f.length
 	}
 	data, err := t.store.ReadRange(ctx, f.location, f.offset, length)
+	if err == nil {
+		err = t.checkSeal(f.location, bytes.NewReader(data))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -70,12 +70,14 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 	}
 	snapshot := &table.Snapshot{
 		SnapshotID: c.snapshotID, SequenceNumber: p.sequence, SchemaID: &p.under.Current().schema.source.ID,
-		TimestampMs:  max(time.Now().UnixMilli(), on.meta.LastUpdatedMillis()),
-		ManifestList: c.newLocation(p.folder, fmt.Sprint("snap-", c.snapshotID, "-%[2]d-%[1]s.avro")), Summary: p.summarize(added),
+		TimestampMs: max(time.Now().UnixMilli(), on.meta.LastUpdatedMillis()), Summary: p.summarize(added),
 	}
 	if parent := on.Current(); parent.meta != nil {
 		// A pointer into parent would keep every earlier version of the table in memory.
 		snapshot.ParentSnapshotID = new(parent.ID)
+	}
+	if err := p.writeList(ctx, snapshot, append(written, kept...)); err != nil {
+		return nil, err
 	}
 	c.referenced = []string{snapshot.ManifestList}
 	for _, m := range written {
@@ -84,7 +86,7 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 	for _, f := range added {
 		c.referenced = append(c.referenced, f.FilePath())
 	}
-	return snapshot, p.writeList(ctx, snapshot, append(written, kept...))
+	return snapshot, nil
 }
 
 // plan decides which manifests to write, and which of the parent's to keep as they are.
@@ -253,7 +255,7 @@ func (p *producer) writeManifest(ctx context.Context, d draft) (iceberg.Manifest
 	if err := writer.Close(); err != nil {
 		return nil, fmt.Errorf("write a manifest: %w", err)
 	}
-	location := p.newLocation(p.folder, "%s-m%d.avro")
+	location := p.sealedLocation(p.folder, "%s-m%d.avro", out.Bytes())
 	written, err := writer.ToManifestFile(location, int64(out.Len()))
 	if err != nil {
 		return nil, fmt.Errorf("write a manifest: %w", err)
@@ -287,6 +289,7 @@ func (p *producer) writeList(ctx context.Context, s *table.Snapshot, manifests [
 	if s.FirstRowID != nil {
 		s.AddedRows = new(*writer.NextRowID() - *s.FirstRowID)
 	}
+	s.ManifestList = p.sealedLocation(p.folder, fmt.Sprint("snap-", s.SnapshotID, "-%[2]d-%[1]s.avro"), out.Bytes())
 	// Reading it back fills in what the writer assigned, and saves the next reader a fetch.
 	assigned, err := iceberg.ReadManifestList(bytes.NewReader(out.Bytes()))
 	if err != nil {

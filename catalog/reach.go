@@ -64,6 +64,11 @@ func (t *Table) reach(ctx context.Context, held *pins, files []*reached) error {
 			inspect = append(inspect, r)
 		}
 	}
+	if t.seals() {
+		if err := t.checkFiles(ctx, files); err != nil {
+			return err
+		}
+	}
 	err := forEach(ctx, inspect, func(ctx context.Context, r *reached) error { return t.inspect(ctx, held, r) })
 	var need int64
 	for _, r := range copies {
@@ -107,6 +112,8 @@ func (t *Table) inspect(ctx context.Context, held *pins, r *reached) error {
 			return fault.Errorf(fault.Unsupported, "%s has no field ids, and the table has no valid %s", r.location, nameMappingKey)
 		}
 		r.columns = mapNames(r.columns, mapping, f.root)
+	} else if len(f.timestamps) > 0 {
+		r.columns = f.withStoredTypes(r.columns)
 	}
 	if r.copy != nil {
 		r.want = f.ranges(r.columns)

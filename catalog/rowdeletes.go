@@ -99,7 +99,7 @@ func (x *Txn) writePositions(ctx context.Context, p pendingDeletes) (pendingDele
 	if err != nil {
 		return p, err
 	}
-	location := x.newLocation(backend.DataFolder(x.base.meta), "%s-%d-deletes.parquet")
+	location := x.sealedLocation(backend.DataFolder(x.base.meta), "%s-%d-deletes.parquet", data)
 	builder, err := iceberg.NewDataFileBuilder(x.base.specs()[p.data.spec].spec, iceberg.EntryContentPosDeletes,
 		location, iceberg.ParquetFile, p.data.partition, nil, nil, int64(len(rows)), int64(len(data)))
 	if err != nil {

@@ -190,8 +190,8 @@ func (b *scanBuilder) layout(r *reached) (layout string) {
 	for _, id := range slices.Sorted(maps.Keys(b.constants(r))) {
 		layout += strconv.Itoa(id) + ","
 	}
-	if r.byName {
-		Column{Members: r.columns}.walk(func(c Column) { layout += strconv.Quote(c.StoredAs) })
+	if r.byName || slices.ContainsFunc(r.columns, func(c Column) bool { return c.StoredType != "" }) {
+		Column{Members: r.columns}.walk(func(c Column) { layout += strconv.Quote(c.StoredAs) + string(c.StoredType) })
 	}
 	return layout
 }

@@ -37,8 +37,13 @@ type Column struct {
 	// Default is the value in rows that were written before the column was
 	// added, as text that DuckDB casts to the column's type.
 	Default sql.NullString
+	// WriteDefault is the value, in the same form, of new rows that do not give one.
+	WriteDefault sql.NullString
 	// StoredAs is the column's name in the files of a Source that has no field ids.
 	StoredAs string
+	// StoredType is set if a Source's files have, in this column or its members,
+	// timestamps with a zone for ones without or the reverse. Both count from 1970 in UTC.
+	StoredType plan.Type
 
 	source iceberg.Type
 	order  ordering
@@ -129,9 +134,8 @@ func newColumns(fields []iceberg.NestedField) []Column {
 			c.Nesting, c.Members = Map, newColumns(nested.Fields())
 		}
 		c.Type = c.spellType()
-		if f.InitialDefault != nil {
-			c.Default = sql.NullString{String: c.defaultText(f.InitialDefault), Valid: true}
-		}
+		c.Default = c.defaultOf(f.InitialDefault, func(m Column) sql.NullString { return m.Default })
+		c.WriteDefault = c.defaultOf(f.WriteDefault, func(m Column) sql.NullString { return m.WriteDefault })
 		for _, value := range []any{f.InitialDefault, f.WriteDefault} {
 			number, _ := value.(float64)
 			c.roundedDefault = c.roundedDefault || c.Type == plan.BigInt && math.Abs(number) >= 1<<53
@@ -141,30 +145,40 @@ func newColumns(fields []iceberg.NestedField) []Column {
 	return columns
 }
 
+// memberDefault picks the default that a struct's member has where the struct's own leaves it out.
+type memberDefault func(Column) sql.NullString
+
+func (c Column) defaultOf(value any, otherwise memberDefault) sql.NullString {
+	if value == nil {
+		return sql.NullString{}
+	}
+	return sql.NullString{String: c.defaultText(value, otherwise), Valid: true}
+}
+
 // defaultText turns a value in Iceberg's JSON form into DuckDB's text form.
-func (c Column) defaultText(value any) string {
+func (c Column) defaultText(value any, otherwise memberDefault) string {
 	object, _ := value.(map[string]any)
 	var items []string
 	switch c.Nesting {
 	case Struct:
 		for _, m := range c.Members {
-			text := m.memberText(object[fmt.Sprint(m.ID)])
-			if text == "NULL" && m.Default.Valid {
-				text = m.quoted(m.Default.String)
+			text := m.memberText(object[fmt.Sprint(m.ID)], otherwise)
+			if text == "NULL" && otherwise(m).Valid {
+				text = m.quoted(otherwise(m).String)
 			}
 			items = append(items, quoteMember(m.Name)+": "+text)
 		}
 	case List:
 		elements, _ := value.([]any)
 		for _, element := range elements {
-			items = append(items, c.Members[0].memberText(element))
+			items = append(items, c.Members[0].memberText(element, otherwise))
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case Map:
 		keys, _ := object["keys"].([]any)
 		values, _ := object["values"].([]any)
 		for i := range min(len(keys), len(values)) {
-			items = append(items, c.Members[0].memberText(keys[i])+"="+c.Members[1].memberText(values[i]))
+			items = append(items, c.Members[0].memberText(keys[i], otherwise)+"="+c.Members[1].memberText(values[i], otherwise))
 		}
 	default:
 		text, isText := value.(string)
@@ -180,11 +194,11 @@ func (c Column) defaultText(value any) string {
 	return "{" + strings.Join(items, ", ") + "}"
 }
 
-func (c Column) memberText(value any) string {
+func (c Column) memberText(value any, otherwise memberDefault) string {
 	if value == nil {
 		return "NULL"
 	}
-	return c.quoted(c.defaultText(value))
+	return c.quoted(c.defaultText(value, otherwise))
 }
 
 func (c Column) quoted(text string) string {

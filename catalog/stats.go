@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"os"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -122,6 +123,15 @@ func (s *columnStats) setBounds(c *Column, physical parquet.Type, values [][]byt
 	case plan.Varchar:
 		s.lower = prefixOf(s.lower)
 		s.upper, s.hasUpper = textAbove(s.upper)
+	case plan.Float, plan.Double:
+		// Iceberg orders -0 before +0, and the file's statistics do not tell them apart.
+		zero := strings.Repeat("\x00", len(lower))
+		if c.decodeBound(s.lower).f == 0 {
+			s.lower = zero[1:] + "\x80"
+		}
+		if c.decodeBound(s.upper).f == 0 {
+			s.upper = zero
+		}
 	case blobType:
 		s.hasUpper = len(lower) <= boundLength && len(upper) <= boundLength
 	default:

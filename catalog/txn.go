@@ -44,6 +44,7 @@ type Txn struct {
 
 	names atomic.Int64
 	mu    sync.Mutex
+	noted bool
 	// written is every location that the transaction has created.
 	written []string
 	// folders are those in which another engine wrote for it.
@@ -181,11 +182,19 @@ func (x *Txn) AddFiles(ctx context.Context, staged []StagedFile) (Written, error
 	}
 	folder, terms := backend.DataFolder(x.shape.meta), x.Partitioning()
 	files, err := gather(ctx, staged, func(ctx context.Context, f StagedFile) (iceberg.DataFile, error) {
-		described, err := x.describe(f, terms, x.newLocation(folder, "%s-%d.parquet"))
+		pattern, err := x.sealedFile(folder, "%s-%d.parquet", f.Path)
+		if err != nil {
+			return nil, err
+		}
+		described, err := x.describe(f, terms, x.newLocation(folder, pattern))
 		if err != nil || described.Count() == 0 {
 			return nil, err
 		}
-		return described, x.base.store.Move(ctx, f.Path, described.FilePath())
+		if err := x.base.store.Move(ctx, f.Path, described.FilePath()); err != nil {
+			return nil, err
+		}
+		x.base.vouchFor(described.FilePath())
+		return described, nil
 	})
 	if err != nil {
 		return Written{}, x.base.fail(err)
@@ -209,10 +218,12 @@ func (x *Txn) Abort() {
 	}
 }
 
-// finish ends the transaction. What it fails to remove, RemoveOrphans finds later.
+// finish ends the transaction. If it fails to remove a file, the note stays for RemoveLeftovers.
 func (x *Txn) finish(unused []string) {
 	x.ended = true
-	_ = forEach(context.Background(), unused, x.base.store.Remove)
+	if err := forEach(context.Background(), unused, x.base.store.Remove); err == nil && x.noted {
+		x.base.removeNote(x.id)
+	}
 	for _, folder := range x.folders {
 		x.base.store.RemoveEmptyDirs(folder)
 	}

@@ -182,12 +182,15 @@ func (j *job) conversions(s *source, scan string) (string, []conversion) {
 func (j *job) selectSQL() string {
 	return j.union(func(s *source, scan string) string {
 		from, conversions := j.conversions(s, scan)
-		list := make([]string, len(conversions))
+		var list []string
 		for i, conv := range conversions {
+			if j.inNoFile(j.columns[i]) {
+				continue // The table gives it its default.
+			}
 			if conv.fits != "true" {
 				conv.value = fmt.Sprintf("CASE WHEN %s THEN %s ELSE error('a value does not fit its column') END", conv.fits, conv.value)
 			}
-			list[i] = conv.value + " AS " + plan.QuoteName(j.columns[i].name)
+			list = append(list, conv.value+" AS "+plan.QuoteName(j.columns[i].name))
 		}
 		return "SELECT " + strings.Join(list, ", ") + " FROM " + from
 	})

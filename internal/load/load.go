@@ -155,11 +155,17 @@ func (j *job) matchColumns(existing []plan.Field) error {
 		}
 	}
 	for _, c := range j.columns {
-		if i := slices.IndexFunc(j.sources, func(s *source) bool { return s.find(c.name) < 0 }); i >= 0 {
+		if i := slices.IndexFunc(j.sources, func(s *source) bool { return s.find(c.name) < 0 }); j.inNoFile(c) {
+			j.note("%s has no column %q, so its rows have NULL there, unless the column has a default", j.sources[i].name, c.name)
+		} else if i >= 0 {
 			j.note("%s has no column %q, so its rows have NULL there", j.sources[i].name, c.name)
 		}
 	}
 	return nil
+}
+
+func (j *job) inNoFile(c *column) bool {
+	return !slices.ContainsFunc(j.sources, func(s *source) bool { return s.find(c.name) >= 0 })
 }
 
 func (j *job) matchFields(s *source, creating bool) error {

@@ -255,20 +255,27 @@ func fieldNamed(fields []plan.Field, name string) int {
 	return slices.IndexFunc(fields, func(f plan.Field) bool { return syntax.SameName(f.Name, name) })
 }
 
-// appendRows adds a query's rows, whose columns go to the named ones. The rest are NULL.
+// appendRows adds a query's rows, whose columns go to the named ones. The rest get their defaults, or NULL.
 func (s *Service) appendRows(ctx context.Context, table *catalog.Table, columns []string, query string) (int64, error) {
 	fields := table.Current().Fields()
-	values, aliases := slices.Repeat([]string{"NULL"}, len(fields)), make([]string, len(columns))
+	values, aliases := make([]string, len(fields)), make([]string, len(columns))
 	for i, column := range columns {
 		at := fieldNamed(fields, column)
 		if at < 0 {
 			return 0, fault.Errorf(fault.InvalidQuery, "%s has no column %q; it has %s",
 				planner.DisplayName(table.Name()), column, strings.Join(plan.Names(fields), ", "))
-		} else if values[at] != "NULL" {
+		} else if values[at] != "" {
 			return 0, fault.Errorf(fault.InvalidQuery, "the column %q is given twice", column)
 		}
 		aliases[i] = fmt.Sprint("c", i)
 		values[at] = aliases[i]
+	}
+	for i, field := range fields {
+		if column, _ := table.Current().Column(field.ID); values[i] == "" && column.WriteDefault.Valid {
+			values[i] = plan.TextSQL(column.WriteDefault.String)
+		} else if values[i] == "" {
+			values[i] = "NULL"
+		}
 	}
 	return s.writeRows(ctx, table.Begin(), "SELECT "+strings.Join(values, ", ")+" FROM ("+query+") AS source("+strings.Join(aliases, ", ")+")")
 }

@@ -49,6 +49,8 @@ type Definition struct {
 type Change struct {
 	Requirements []table.Requirement
 	Updates      []table.Update
+	// Stamp is the UUID in the new metadata file's name, where the choice is ours.
+	Stamp string
 }
 
 // driver is one kind of catalog. An id is a namespace followed by a table's name.

@@ -18,6 +18,8 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
+const planningModeKey = "scan-planning-mode"
+
 // restDriver is iceberg-go's REST client over a transport of ours, which adds
 // what the client lacks: conditional loads, staging apart from committing, and
 // access to vended credentials.
@@ -109,6 +111,10 @@ func (d *restDriver) load(ctx context.Context, id []string, known *Version) (*Ve
 		return nil, err
 	}
 	if seen.answered {
+		// Such a catalog may be hiding some of the table's files from this client.
+		if strings.EqualFold(cmp.Or(seen.reply.Config[planningModeKey], d.properties[planningModeKey]), "server") {
+			return nil, fault.Errorf(fault.Unsupported, "it requires scans to be planned on its server, and Iceblink plans its own")
+		}
 		held.update(&seen)
 	}
 	if seen.unchanged {

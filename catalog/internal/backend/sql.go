@@ -195,11 +195,11 @@ func (d *sqlDriver) commit(ctx context.Context, id []string, base *Version, chan
 	if err != nil {
 		return nil, err
 	}
-	next := &Version{Location: nextMetadataLocation(metadata, base.Location), Metadata: metadata, Store: base.Store}
-	if err := base.Store.Write(ctx, next.Location, text); err != nil {
-		return nil, err
+	next := &Version{Location: nextMetadataLocation(metadata, base.Location, change.Stamp), Metadata: metadata, Store: base.Store}
+	if err = base.Store.Write(ctx, next.Location, text); err == nil {
+		err = base.Store.Sync(next.Location)
 	}
-	if err := base.Store.Sync(next.Location); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	swapped, err := d.swap(ctx, id, base, next.Location)
@@ -229,11 +229,11 @@ func (d *sqlDriver) swap(ctx context.Context, id []string, base *Version, locati
 	return rows == 1, err
 }
 
-func nextMetadataLocation(metadata table.Metadata, previous string) string {
+func nextMetadataLocation(metadata table.Metadata, previous, stamp string) string {
 	number, _, _ := strings.Cut(path.Base(previous), "-")
 	version, err := strconv.Atoi(number)
 	if err != nil {
 		version = -1
 	}
-	return fmt.Sprintf("%s/%05d-%s.metadata.json", MetadataFolder(metadata), version+1, uuid.New())
+	return fmt.Sprintf("%s/%05d-%s.metadata.json", MetadataFolder(metadata), version+1, stamp)
 }

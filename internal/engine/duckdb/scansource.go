@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"slices"
@@ -45,7 +46,7 @@ func (s parquetSource) schemaOf(columns []catalog.Column, parent *catalog.Column
 		if s.ByName {
 			key = plan.TextSQL(storedName(c, parent))
 		}
-		entry := fmt.Sprintf("%s: {name: %s, type: %s, default_value: %s", key, plan.TextSQL(name), plan.TextSQL(string(c.Type)), nullableText(c.Default))
+		entry := fmt.Sprintf("%s: {name: %s, type: %s, default_value: %s", key, plan.TextSQL(name), plan.TextSQL(string(cmp.Or(c.StoredType, c.Type))), nullableText(c.Default))
 		if c.Nesting != catalog.Primitive {
 			entry += ", children: " + s.schemaOf(c.Members, &c)
 		}
@@ -76,7 +77,27 @@ func (s parquetSource) column(c catalog.Column) string {
 	if s.isConstant(c) {
 		return s.perFile(c.Type, func(f catalog.ScanFile) string { return nullableText(f.Constants[c.ID]) })
 	}
-	return s.alias + "." + columnAlias(c)
+	return fromStored(c, s.alias+"."+columnAlias(c))
+}
+
+// fromStored brings a value from a column's StoredType to its own. A cast would
+// shift timestamps by the query's time zone.
+func fromStored(c catalog.Column, value string) string {
+	item := "item" + strconv.Itoa(c.ID)
+	switch {
+	case c.StoredType == "":
+		return value
+	case c.Nesting == catalog.List:
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", value, item, fromStored(c.Members[0], item))
+	case c.Nesting == catalog.Map:
+		return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: row(%s, %s)))",
+			value, item, fromStored(c.Members[0], item+".key"), fromStored(c.Members[1], item+".value"))
+	case c.Nesting == catalog.Struct:
+		return "CASE WHEN " + value + " IS NOT NULL THEN {" + joinEach(c.Members, ", ", func(m catalog.Column) string {
+			return plan.QuoteText(m.Name) + ": " + fromStored(m, memberOf(value, []catalog.Column{c, m}))
+		}) + "} END"
+	}
+	return "timezone('UTC', " + value + ")"
 }
 
 // perFile returns a value that depends only on a row's file.
