@@ -28,6 +28,8 @@ type Statement struct {
 	// prepared statement again on every run, which for a table of a few thousand
 	// rows takes longer than the run. With Reuse, this plans it only once.
 	AsWritten bool
+	// Small says that there are too few rows for a second thread to help.
+	Small bool
 	// TimeZone is the name of a zone, or "" for UTC.
 	TimeZone string
 }

@@ -16,7 +16,7 @@ type Engine interface {
 	Parse(ctx context.Context, sql string) ([]byte, error)
 	Describe(ctx context.Context, sql string) ([]Field, error)
 	Strings(ctx context.Context, sql string) ([][]sql.NullString, error)
-	StringsIn(ctx context.Context, zone, sql string) ([][]sql.NullString, error)
+	Evaluate(ctx context.Context, zone, sql string) ([][]sql.NullString, error)
 	Exec(ctx context.Context, sql string) error
 }
 
@@ -174,7 +174,7 @@ func (env *Env) Row(query string) []sql.NullString {
 	if row, ok := env.folded.GetIfPresent(env.Zone + query); ok {
 		return row
 	}
-	rows, err := env.engine.StringsIn(env.ctx, env.Zone, query)
+	rows, err := env.engine.Evaluate(env.ctx, env.Zone, query)
 	if err != nil || len(rows) != 1 {
 		return nil
 	}

@@ -303,7 +303,7 @@ func (s *Session) travel(table *catalog.Table, unit, value string) (*schema, err
 	if _, err := s.Describe(&plan.Source{Statement: query}); err != nil {
 		return nil, err
 	}
-	rows, err := s.Engine.StringsIn(s.ctx, s.Zone, query.SQL)
+	rows, err := s.Engine.Evaluate(s.ctx, s.Zone, query.SQL)
 	if err != nil {
 		return nil, err
 	}

@@ -159,7 +159,7 @@ func (s *Session) statement(r plan.Relation) (engine.Statement, error) {
 	}
 	printed, err := plan.Print(r, plan.Options{Source: s.source, Parameters: inMemory})
 	return engine.Statement{
-		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone,
+		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone, Small: inMemory && rows <= rowGroupRows && pairs <= maxDirectPairs,
 		AsWritten: inMemory && printed.Direct && rows <= maxDirectRows && pairs <= maxDirectPairs,
 	}, err
 }

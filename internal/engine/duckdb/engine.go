@@ -1,9 +1,11 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,6 +38,8 @@ type Engine struct {
 	// one again on every run, so kept statements are prepared afresh instead.
 	epoch atomic.Uint64
 
+	workers workers
+
 	mu sync.Mutex
 	db capi.Database
 	// idle holds connections by their mode, the most recently used last.
@@ -50,10 +54,12 @@ func Open(cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Threads = cmp.Or(cfg.Threads, runtime.GOMAXPROCS(0))
 	e := &Engine{idle: map[mode][]*conn{}}
 	if e.db, err = openDatabase(cfg); err != nil {
 		return nil, err
 	}
+	e.workers.db, e.workers.count = e.db, cfg.Threads-1
 	if err := e.configure(settings); err != nil {
 		e.Close()
 		return nil, fmt.Errorf("configure DuckDB: %w", err)
@@ -68,14 +74,15 @@ func openDatabase(cfg Config) (db capi.Database, err error) {
 		"allow_community_extensions":   "false",
 		"allow_persistent_secrets":     "false",
 		"temp_directory":               cfg.TempDir,
+		// All of them are ours: see workers. DuckDB could not stop one of its own
+		// beside them, since they would take its wake-up call.
+		"threads":          strconv.Itoa(cfg.Threads),
+		"external_threads": strconv.Itoa(cfg.Threads),
 		// A bug that one query trips must not end all later ones.
 		"disable_database_invalidation": "true",
 	}
 	if cfg.MemoryLimit != "" {
 		options["memory_limit"] = cfg.MemoryLimit
-	}
-	if cfg.Threads != 0 {
-		options["threads"] = strconv.Itoa(cfg.Threads)
 	}
 	var config capi.Config
 	capi.CreateConfig(&config)
@@ -150,5 +157,6 @@ func (e *Engine) Close() {
 		}
 	}
 	e.idle = nil
+	e.workers.stop()
 	capi.Close(&e.db)
 }

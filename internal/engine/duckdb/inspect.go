@@ -30,6 +30,7 @@ func (e *Engine) Parse(ctx context.Context, text string) ([]byte, error) {
 		Args:      []plan.Value{{Type: plan.Varchar, Text: text}},
 		Reuse:     true,
 		AsWritten: true,
+		Small:     true,
 	})
 	if err != nil {
 		return nil, err
@@ -86,16 +87,18 @@ func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, erro
 // query's values are DuckDB's own text. Those of other statements, which cannot
 // be cast, are Arrow's: nested values are JSON.
 func (e *Engine) Strings(ctx context.Context, statement string) ([][]sql.NullString, error) {
-	return e.StringsIn(ctx, "", statement)
-}
-
-// StringsIn is Strings in a time zone.
-func (e *Engine) StringsIn(ctx context.Context, zone, statement string) ([][]sql.NullString, error) {
-	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom("COLUMNS(*)::VARCHAR", statement), TimeZone: zone})
+	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom(allAsText, statement)})
 	if fault.Is(err, fault.Syntax) {
-		return e.textRows(ctx, engine.Statement{SQL: statement, TimeZone: zone})
+		return e.textRows(ctx, engine.Statement{SQL: statement})
 	}
 	return rows, err
+}
+
+const allAsText = "COLUMNS(*)::VARCHAR"
+
+// Evaluate is Strings for a query that reads no table, in a time zone.
+func (e *Engine) Evaluate(ctx context.Context, zone, query string) ([][]sql.NullString, error) {
+	return e.textRows(ctx, engine.Statement{SQL: selectFrom(allAsText, query), TimeZone: zone, Small: true})
 }
 
 func (e *Engine) textRows(ctx context.Context, stmt engine.Statement) ([][]sql.NullString, error) {

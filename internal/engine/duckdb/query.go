@@ -61,6 +61,7 @@ type stream struct {
 	conn     *conn
 	prepared *prepared
 	kept     bool // the connection's cache owns prepared
+	small    bool
 	result   *capi.Result
 	schema   *arrow.Schema
 }
@@ -71,7 +72,7 @@ func (e *Engine) open(ctx context.Context, stmt engine.Statement) (*stream, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{ctx: ctx, engine: e, conn: c, kept: stmt.Reuse}
+	s := &stream{ctx: ctx, engine: e, conn: c, kept: stmt.Reuse, small: stmt.Small}
 	if stmt.Reuse {
 		s.prepared, err = c.reuse(ctx, stmt.SQL, e.epoch.Load())
 	} else {
@@ -106,6 +107,11 @@ func (e *Engine) start(ctx context.Context, stmt engine.Statement) (*stream, err
 }
 
 func (s *stream) execute(run func(capi.PreparedStatement, *capi.Result) capi.State) error {
+	if s.small {
+		s.engine.workers.dismissIfIdle()
+	} else {
+		s.engine.workers.hire()
+	}
 	s.result = new(capi.Result)
 	if run(s.prepared.handle, s.result) == capi.StateError {
 		return classify(s.ctx, capi.ResultError(s.result))
@@ -136,6 +142,9 @@ func (s *stream) Next() (arrow.RecordBatch, error) {
 func (s *stream) Close() {
 	if s.result != nil {
 		capi.DestroyResult(s.result)
+	}
+	if s.result != nil && !s.small {
+		s.engine.workers.release()
 	}
 	if !s.kept {
 		s.prepared.destroy()
