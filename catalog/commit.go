@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/internal/fault"
@@ -149,20 +150,17 @@ func (h *handle) retry(ctx context.Context, attempt func(on *Table) (*Table, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	for n := 1; ; n++ {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: 256 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1}
+	return backoff.Retry(ctx, func() (*Table, error) {
 		t, err := h.current(ctx, 0)
 		if err == nil {
 			t, err = attempt(t)
 		}
-		if !errors.Is(err, errRaced) || n == commitAttempts {
-			return t, err
+		if !errors.Is(err, errRaced) {
+			err = backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(rand.N(time.Millisecond << min(n, 9))):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+		return t, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(commitAttempts))
 }
 
 // commit sends a change to the catalog. Once sent, it is not cancelled: its outcome must be known.

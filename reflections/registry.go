@@ -1,7 +1,6 @@
 package reflections
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,84 +12,6 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/store"
 )
-
-// Reflection is a definition and what is known of its storage. It is immutable.
-type Reflection struct {
-	Definition
-	Options Options
-	// Version is nil while there is nothing that queries may read.
-	Version *Version
-	// Damage says why a storage table that exists cannot be used.
-	Damage error
-}
-
-// New checks a definition's settings.
-func New(definition Definition) (*Reflection, error) {
-	options, err := ParseOptions(definition.Settings)
-	return &Reflection{Definition: definition, Options: options}, err
-}
-
-// Ready reports whether queries may use the reflection.
-func (r *Reflection) Ready() bool { return r.Version != nil && r.Version.Progress == nil }
-
-// Set is every reflection and view at one moment. It is immutable.
-type Set struct {
-	reflections map[string]*Reflection
-	views       map[string]View
-	byTable     map[string][]*Reflection
-	// ViewEpoch changes whenever a view does.
-	ViewEpoch  int
-	superseded chan struct{}
-}
-
-// Superseded is closed once the registry has a newer set.
-func (s *Set) Superseded() <-chan struct{} { return s.superseded }
-
-// Reflection finds a reflection by name, in any case.
-func (s *Set) Reflection(name string) (*Reflection, error) {
-	if r := s.reflections[Key(name)]; r != nil {
-		return r, nil
-	}
-	return nil, fault.Errorf(fault.NotFound, "there is no reflection named %q", name)
-}
-
-// Reflections lists them all by name.
-func (s *Set) Reflections() []*Reflection {
-	return slices.SortedFunc(maps.Values(s.reflections), func(a, b *Reflection) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// On lists, by name, the reflections that read the table with a UUID.
-func (s *Set) On(uuid string) []*Reflection { return s.byTable[uuid] }
-
-// View finds a view by its full name, in any case.
-func (s *Set) View(name ...string) (View, bool) {
-	view, ok := s.views[Key(name...)]
-	return view, ok
-}
-
-// Views lists them all by name.
-func (s *Set) Views() []View {
-	return slices.SortedFunc(maps.Values(s.views), func(a, b View) int { return slices.Compare(a.Name, b.Name) })
-}
-
-func (s *Set) index() {
-	s.byTable, s.superseded = map[string][]*Reflection{}, make(chan struct{})
-	for _, r := range s.Reflections() {
-		var uuids []string
-		for _, table := range r.Tables {
-			uuids = append(uuids, table.UUID)
-		}
-		if r.Version != nil {
-			for _, source := range r.Version.Sources {
-				uuids = append(uuids, source.UUID)
-			}
-		}
-		slices.Sort(uuids)
-		for _, uuid := range slices.Compact(uuids) {
-			s.byTable[uuid] = append(s.byTable[uuid], r)
-		}
-	}
-}
 
 // Registry holds the current Set. Readers take no lock.
 type Registry struct {
@@ -204,37 +125,42 @@ func ErrExists(name string) error {
 	return fault.Errorf(fault.AlreadyExists, "a reflection named %q exists already; use CREATE OR REPLACE", name)
 }
 
-// successor returns a copy of what r has become in a set.
-func (s *Set) successor(r *Reflection) (Reflection, error) {
-	if now := s.reflections[Key(r.Name)]; now != nil && now.ID == r.ID {
-		return *now, nil
+// ErrGone is the error for a reflection that is no longer on record.
+func ErrGone(name string) error {
+	return fault.Errorf(fault.NotFound, "the reflection %q was dropped or replaced", name)
+}
+
+// update replaces a reflection by an edited copy.
+func (s *Set) update(r *Reflection, edit func(*Reflection) error) error {
+	latest := s.Latest(r)
+	if latest == nil {
+		return ErrGone(r.Name)
 	}
-	return Reflection{}, fault.Errorf(fault.NotFound, "the reflection %q was dropped or replaced", r.Name)
+	edited := *latest
+	s.reflections[Key(r.Name)] = &edited
+	return edit(&edited)
 }
 
 // Edit changes a reflection's definition, other than its query.
 func (g *Registry) Edit(ctx context.Context, r *Reflection, edit func(*Definition)) error {
 	return g.define(ctx, func(next *Set) error {
-		edited, err := next.successor(r)
-		if err != nil {
-			return err
-		}
-		edit(&edited.Definition)
-		if edited.Options, err = ParseOptions(edited.Settings); err != nil {
-			return err
-		}
-		next.reflections[Key(r.Name)] = &edited
-		return g.store.Put(ctx, store.Reflections, Key(r.Name), edited.Definition)
+		return next.update(r, func(edited *Reflection) (err error) {
+			edit(&edited.Definition)
+			if edited.Options, err = ParseOptions(edited.Settings); err != nil {
+				return err
+			}
+			return g.store.Put(ctx, store.Reflections, Key(r.Name), edited.Definition)
+		})
 	})
 }
 
 // Publish makes a committed version the one that queries read.
 func (g *Registry) Publish(r *Reflection, version *Version) error {
 	err := g.change(func(next *Set) error {
-		published, err := next.successor(r)
-		published.Version, published.Damage = version, nil
-		next.reflections[Key(r.Name)] = &published
-		return err
+		return next.update(r, func(published *Reflection) error {
+			published.Version, published.Damage = version, nil
+			return nil
+		})
 	})
 	if err != nil {
 		return err
@@ -246,20 +172,20 @@ func (g *Registry) Publish(r *Reflection, version *Version) error {
 // unless a newer one has taken its place.
 func (g *Registry) Condemn(r *Reflection, cause error) {
 	_ = g.change(func(next *Set) error { // an error means that it is gone already
-		condemned, err := next.successor(r)
-		if condemned.Version == r.Version {
-			condemned.Version, condemned.Damage = nil, cause
-		}
-		next.reflections[Key(r.Name)] = &condemned
-		return err
+		return next.update(r, func(condemned *Reflection) error {
+			if condemned.Version == r.Version {
+				condemned.Version, condemned.Damage = nil, cause
+			}
+			return nil
+		})
 	})
 }
 
 // Remove forgets a reflection. Its storage table is the caller's to drop.
 func (g *Registry) Remove(ctx context.Context, r *Reflection) error {
 	return g.define(ctx, func(next *Set) error {
-		if _, err := next.successor(r); err != nil {
-			return err
+		if next.Latest(r) == nil {
+			return ErrGone(r.Name)
 		}
 		delete(next.reflections, Key(r.Name))
 		return g.store.Delete(ctx, store.Reflections, Key(r.Name))
@@ -282,12 +208,4 @@ func (g *Registry) RemoveView(ctx context.Context, view View) error {
 		next.ViewEpoch++
 		return g.store.Delete(ctx, store.Views, Key(view.Name...))
 	})
-}
-
-// WithView returns the set as it would be with a view added or replaced.
-func (s *Set) WithView(view View) *Set {
-	next := *s
-	next.views, next.ViewEpoch = maps.Clone(s.views), -1
-	next.views[Key(view.Name...)] = view
-	return &next
 }

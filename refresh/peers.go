@@ -18,7 +18,7 @@ func (f *Refresher) FollowDrops(ctx context.Context) {
 		before := set.Reflections()
 		set = f.Registry.Current()
 		for _, r := range before {
-			if now, _ := set.Reflection(r.Name); now == nil || now.ID != r.ID {
+			if set.Latest(r) == nil {
 				f.letGo(r)
 			}
 		}

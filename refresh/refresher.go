@@ -5,53 +5,13 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/iceblink/iceblink/catalog"
-	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections"
 )
-
-// Mode says how a refresh went about it.
-type Mode string
-
-// The modes.
-const (
-	Full        Mode = "full"
-	Incremental Mode = "incremental"
-	None        Mode = "none"
-)
-
-// Record is what a refresh did.
-type Record struct {
-	Reflection string    `json:"reflection"`
-	Started    time.Time `json:"started"`
-	Mode       Mode      `json:"mode"`
-	Reason     string    `json:"reason"`
-	// Engine computed the rows. Its reason is empty on a server that has no Trino.
-	Engine       engine.Name `json:"engine,omitempty" enum:"duckdb,trino"`
-	EngineReason string      `json:"engine_reason,omitempty"`
-	// Sources has the snapshots that it went from and to.
-	Sources []Step `json:"sources"`
-	// SourceRows is how many rows of the sources were new or removed.
-	SourceRows   int64   `json:"source_rows"`
-	RowsWritten  int64   `json:"rows_written"`
-	BytesWritten int64   `json:"bytes_written"`
-	Millis       float64 `json:"elapsed_ms"`
-	// LagSeconds is how long the oldest commit that it took in had waited.
-	LagSeconds float64 `json:"lag_seconds"`
-	Error      string  `json:"error,omitempty"`
-}
-
-// Step is a source's snapshots before and after a refresh; 0 is none.
-type Step struct {
-	Table string `json:"table"`
-	From  int64  `json:"from"`
-	To    int64  `json:"to"`
-}
 
 // Limits are the sizes at which a refresh changes its ways.
 type Limits struct {
@@ -84,9 +44,8 @@ type Refresher struct {
 
 	mu sync.Mutex
 	// turns has a lock for each reflection, by ID.
-	turns map[string]*turn
-	// running has the name of the reflection of each job.
-	running map[*tracker]string
+	turns   map[string]*turn
+	running map[*tracker]bool
 	// lost holds the UUIDs of the tables that were looked for under other names, in vain.
 	lost sync.Map
 }
@@ -101,7 +60,7 @@ type turn struct {
 
 // New returns a Refresher.
 func New(p *planner.Planner, history *store.Store, purger *Purger, limits Limits) *Refresher {
-	return &Refresher{Planner: p, limits: limits, history: history, purger: purger, turns: map[string]*turn{}, running: map[*tracker]string{}}
+	return &Refresher{Planner: p, limits: limits, history: history, purger: purger, turns: map[string]*turn{}, running: map[*tracker]bool{}}
 }
 
 func (f *Refresher) turn(id string) *turn {
@@ -257,24 +216,6 @@ func (f *Refresher) inTurn(ctx context.Context, turn *turn, asked *reflections.R
 		err = f.conclude(ctx, r, record, err)
 	}
 	return record, err
-}
-
-// conclude records a refresh that did something or failed, and calls Finished.
-func (f *Refresher) conclude(ctx context.Context, r *reflections.Reflection, record Record, failure error) error {
-	if record.Mode != None || failure != nil {
-		if err := f.history.AddRefresh(context.WithoutCancel(ctx), r.ID, record); err != nil {
-			f.Log.Warn("cannot record a refresh", "reflection", r.Name, "error", err)
-		}
-	}
-	if f.Finished == nil {
-		return failure
-	}
-	return f.Finished(ctx, r, record, failure)
-}
-
-// History lists the recorded refreshes, the oldest first.
-func (f *Refresher) History(ctx context.Context) ([]Record, error) {
-	return store.Refreshes[Record](ctx, f.history)
 }
 
 // Drop removes a reflection and its storage.

@@ -53,7 +53,7 @@ func (f *Refresher) track(ctx context.Context, d reflections.Definition) (_ cont
 	ctx, t.cancel = context.WithCancelCause(engine.WithMeter(ctx, &t.meter))
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.running[t] = d.Name
+	f.running[t] = true
 	return ctx, t, func() {
 		t.cancel(nil)
 		f.mu.Lock()
@@ -95,12 +95,24 @@ func (f *Refresher) Running() []Job {
 	return jobs
 }
 
+// JobOf returns the running refresh of the definition with an ID, or nil.
+func (f *Refresher) JobOf(id string) *Job {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for t := range f.running {
+		if t.job.ID == id {
+			return new(t.observe())
+		}
+	}
+	return nil
+}
+
 // Cancel stops a reflection's running refresh, and reports whether there was one.
 func (f *Refresher) Cancel(name string) (found bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for t, running := range f.running {
-		if reflections.Key(running) == reflections.Key(name) {
+	for t := range f.running {
+		if reflections.Key(t.job.Reflection) == reflections.Key(name) {
 			t.cancel(ErrCancelled)
 			found = true
 		}

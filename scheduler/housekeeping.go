@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/reflections"
-	"github.com/iceblink/iceblink/refresh"
 	"github.com/iceblink/iceblink/scheduler/follow"
 )
 
@@ -191,7 +189,7 @@ func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
 
 func (s *Scheduler) dropUnlessNamed(ctx context.Context, name catalog.Name, id string) error {
 	// In this order: a first build is still running when its definition goes on record.
-	if slices.ContainsFunc(s.refresher.Running(), func(job refresh.Job) bool { return job.ID == id }) || s.storageNames()[reflections.Key(name.Parts()...)] {
+	if s.refresher.JobOf(id) != nil || s.storageNames()[reflections.Key(name.Parts()...)] {
 		return nil
 	}
 	table, err := s.lake.DropTable(ctx, name)

@@ -48,8 +48,8 @@ func (s *Scheduler) alone(ctx context.Context, id string, f func(context.Context
 func (s *Scheduler) tidyAlone(ctx context.Context, asked *reflections.Reflection) error {
 	registry := s.refresher.Registry
 	return s.alone(ctx, asked.ID, func(ctx context.Context) error {
-		r, _ := registry.Current().Reflection(asked.Name)
-		if r == nil || r.ID != asked.ID {
+		r := registry.Current().Latest(asked)
+		if r == nil {
 			return nil
 		}
 		if s.store.Shared && r.Version != nil {

@@ -126,7 +126,6 @@ func (s *Scheduler) dispatch() (*reflections.Set, time.Time) {
 	for _, e := range s.entries {
 		e.look(now, s.set.ViewEpoch)
 	}
-	running := s.refresher.Running()
 	for _, e := range s.entries {
 		if e.unfollowed && !s.Followers.Follows(e.r) {
 			e.unfollowed = false
@@ -136,7 +135,7 @@ func (s *Scheduler) dispatch() (*reflections.Set, time.Time) {
 		case e.busy || at.IsZero():
 		case at.After(now):
 			next = earlier(next, at)
-		case slices.ContainsFunc(running, func(job refresh.Job) bool { return job.ID == e.r.ID }):
+		case s.refresher.JobOf(e.r.ID) != nil:
 			// A statement is refreshing it, and a job would only hold a worker up.
 			next = earlier(next, now.Add(s.cfg.Settle))
 		case s.obstacle(e, now) == "":

@@ -42,9 +42,8 @@ type State struct {
 func (s *Scheduler) StateOf(session *planner.Session, r *reflections.Reflection) State {
 	state := s.planFor(r)
 	state.State = session.StateOf(r)
-	jobs := s.refresher.Running()
-	if i := slices.IndexFunc(jobs, func(job refresh.Job) bool { return job.ID == r.ID }); i >= 0 {
-		state.Job, state.Next, state.Waiting = &jobs[i], time.Time{}, ""
+	if state.Job = s.refresher.JobOf(r.ID); state.Job != nil {
+		state.Next, state.Waiting = time.Time{}, ""
 	}
 	if state.Failure != nil && session.Scope != nil {
 		// The cause may name any table.

@@ -41,13 +41,7 @@ func plainSQL(descriptor *flight.FlightDescriptor) (sql string, plain bool) {
 	return string(descriptor.GetCmd()), true
 }
 
-func selectAll(path []string) string {
-	quoted := make([]string, len(path))
-	for i, part := range path {
-		quoted[i] = plan.QuoteName(part)
-	}
-	return "SELECT * FROM " + strings.Join(quoted, ".")
-}
+func selectAll(path []string) string { return "SELECT * FROM " + plan.QuoteNames(path, ".") }
 
 func (r *router) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
 	if sql, plain := plainSQL(descriptor); plain {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"github.com/xhit/go-str2duration/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
@@ -180,7 +181,7 @@ func parseOff(off *bool, value string) error {
 }
 
 func parseDuration(into *time.Duration, value string) (err error) {
-	if *into, err = time.ParseDuration(value); err != nil || *into < 0 {
+	if *into, err = str2duration.ParseDuration(value); err != nil || *into < 0 {
 		return errors.New("write a duration such as 30s")
 	}
 	return nil

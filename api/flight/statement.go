@@ -2,9 +2,7 @@ package flight
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -100,17 +98,15 @@ func (s *Server) update(ctx context.Context, sql string, params []any) (changed 
 	}
 	defer response.Result.Close()
 	counted := query.IsUpdate(sql) && response.Result.Fields[0].Name == "rows"
-	for {
-		batch, err := response.Result.Next()
-		if errors.Is(err, io.EOF) {
-			return changed, nil
-		} else if err != nil {
+	for batch, err := range response.Result.Batches {
+		if err != nil {
 			return 0, err
 		}
 		if counts, ok := batch.Column(0).(*array.Int64); ok && counted && counts.Len() > 0 {
 			changed += counts.Value(0)
 		}
 	}
+	return changed, nil
 }
 
 func (s *sqlServer) CancelFlightInfo(ctx context.Context, request *flight.CancelFlightInfoRequest) (flight.CancelFlightInfoResult, error) {

@@ -1,7 +1,6 @@
 package flight
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -205,13 +204,7 @@ func asText(field arrow.Field, column arrow.Array) (arrow.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mapValues(column, array.NewStringBuilder(memory.DefaultAllocator), func(i int) (text string, err error) {
-		row := rows.Append(nil, i)
-		if value := row[1 : len(row)-1]; value[0] == '"' {
-			err = json.Unmarshal(value, &text)
-		} else {
-			text = string(value)
-		}
-		return text, err
+	return mapValues(column, array.NewStringBuilder(memory.DefaultAllocator), func(i int) (string, error) {
+		return arrowjson.Text(rows[0](nil, i)), nil
 	})
 }

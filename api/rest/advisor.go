@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/reflections/advisor"
 )
@@ -32,9 +31,9 @@ type ledgerInput struct {
 }
 
 func (a *API) ledger(ctx context.Context, in *ledgerInput) (*advisor.Ledger, error) {
-	window, err := str2duration.ParseDuration(in.Window)
+	window, err := duration("window", in.Window)
 	if err != nil {
-		return nil, invalid("the window cannot be %q; write it like 1h or 7d", in.Window)
+		return nil, err
 	}
 	return a.Queries.Advisor.Ledger(ctx, window, in.Reflection)
 }

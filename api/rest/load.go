@@ -22,11 +22,7 @@ type column struct {
 }
 
 func columnsOf(fields []plan.Field) []column {
-	columns := make([]column, len(fields))
-	for i, field := range fields {
-		columns[i] = column{field.Name, string(field.Type)}
-	}
-	return columns
+	return mapped(fields, func(f plan.Field) column { return column{f.Name, string(f.Type)} })
 }
 
 type loadReply struct {

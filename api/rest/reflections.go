@@ -79,14 +79,6 @@ type refreshJob struct {
 	Progress float64       `json:"progress" doc:"From 0 to 1 within the stage."`
 }
 
-// instant is nil for the zero time.
-func instant(t time.Time) *time.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return new(t.UTC())
-}
-
 func (a *API) reflectionOf(report query.ReflectionReport) reflection {
 	state := report.State
 	r := reflection{
@@ -113,14 +105,6 @@ func (a *API) reflectionOf(report query.ReflectionReport) reflection {
 		})
 	}
 	return r
-}
-
-func mapped[A, B any](items []A, f func(A) B) []B {
-	out := make([]B, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
 }
 
 func (a *API) listReflections(ctx context.Context, _ *struct{}) ([]reflection, error) {
@@ -186,7 +170,7 @@ type refreshForecast struct {
 func (a *API) validateReflection(ctx context.Context, in *struct{ Body draftReflection }) (validation, error) {
 	v, err := a.Queries.Validate(ctx, in.Body.draft(cmp.Or(in.Body.Name, "draft")))
 	return validation{
-		SQL: v.SQL, Statement: v.Statement, Kind: map[bool]string{true: "aggregation", false: "raw"}[v.Grouped],
+		SQL: v.SQL, Statement: v.Statement, Kind: v.Kind,
 		Columns: columnsOf(v.Fields), Sources: v.Sources,
 		Forecasts: mapped(v.Forecasts, func(f refresh.Forecast) refreshForecast { return refreshForecast{f.Change, f.Mode, f.Reason} }),
 	}, err

@@ -142,3 +142,19 @@ func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 func invalid(format string, args ...any) error {
 	return fault.Errorf(fault.InvalidInput, format, args...)
 }
+
+func mapped[A, B any](items []A, f func(A) B) []B {
+	out := make([]B, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// instant is nil for the zero time.
+func instant(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC())
+}

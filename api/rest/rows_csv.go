@@ -2,7 +2,6 @@ package rest
 
 import (
 	"bytes"
-	"encoding/json"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -48,7 +47,7 @@ func (r *csvRows) rows(batch arrow.RecordBatch) error {
 		for i, encode := range columns {
 			switch r.value = encode(r.value[:0], row); {
 			case string(r.value) != "null":
-				r.field(i, unquoted(r.value), r.isText[i])
+				r.field(i, arrowjson.Text(r.value), r.isText[i])
 			case i > 0:
 				r.buf = append(r.buf, ',')
 			}
@@ -57,18 +56,6 @@ func (r *csvRows) rows(batch arrow.RecordBatch) error {
 		err = r.spill()
 	}
 	return err
-}
-
-// unquoted returns a JSON string's text, and any other value as it is.
-func unquoted(value []byte) string {
-	if value[0] != '"' {
-		return string(value)
-	} else if bytes.IndexByte(value, '\\') < 0 {
-		return string(value[1 : len(value)-1])
-	}
-	var text string
-	_ = json.Unmarshal(value, &text) // arrowjson wrote it.
-	return text
 }
 
 func (*csvRows) tail(*query.Response, time.Duration) error { return nil }

@@ -14,7 +14,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/reflections/advisor"
 )
@@ -87,24 +86,6 @@ func printAdvice(s *session, advice *advisor.Advice) {
 			comment("  %s", line)
 		}
 	}
-}
-
-func printValues(s *session, columns string, values [][]any) error {
-	var header []client.Column
-	for name := range strings.FieldsSeq(columns) {
-		header = append(header, client.Column{Name: name})
-	}
-	rows := make([][]client.Cell, len(values))
-	for i, row := range values {
-		for _, value := range row {
-			encoded, err := json.Marshal(value)
-			if err != nil {
-				return err
-			}
-			rows[i] = append(rows[i], client.Cell{RawMessage: encoded})
-		}
-	}
-	return printRows(s, header, rows)
 }
 
 func ledgerCommand() *cobra.Command {

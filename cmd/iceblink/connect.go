@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"net/url"
@@ -70,4 +72,28 @@ func readTrust(path string) (*tls.Config, error) {
 		return nil, fault.Errorf(fault.InvalidInput, "%s holds no certificate in PEM form", path)
 	}
 	return trust, nil
+}
+
+// session runs statements and prints their results.
+type session struct {
+	client      *client.Client
+	request     client.Request
+	format      outputFormat
+	out, status io.Writer
+}
+
+// withSession gives a command the flags that reach a server, and runs it connected.
+func withSession(cmd *cobra.Command, run func(ctx context.Context, s *session, args []string) error) (*cobra.Command, *session) {
+	var flags clientFlags
+	s := &session{format: "table"}
+	flags.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if s.client, err = flags.connect(cmd); err != nil {
+			return err
+		}
+		defer s.client.Close()
+		s.out, s.status = cmd.OutOrStdout(), cmd.ErrOrStderr()
+		return run(cmd.Context(), s, args)
+	}
+	return cmd, s
 }

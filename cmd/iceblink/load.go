@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/url"
@@ -45,47 +46,35 @@ func changedFlags(flags *pflag.FlagSet) url.Values {
 }
 
 func loadCommand() *cobra.Command {
-	var flags clientFlags
 	options := loadFlags()
-	cmd := &cobra.Command{
-		Use:   "load NS.TABLE FILE...",
-		Short: "Create or append to a table from Parquet, CSV or JSON Lines, all or nothing",
-		Args:  cobra.MinimumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := flags.connect(cmd)
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			bar := newProgress(cmd.ErrOrStderr())
-			loaded, err := c.Load(ctx, client.Upload{Table: args[0], Paths: args[1:], Options: changedFlags(options), Progress: bar.update})
-			bar.finish()
-			if err != nil {
-				return err
-			}
-			printLoaded(cmd, args[0], loaded)
-			return nil
-		},
-	}
-	flags.register(cmd)
+	cmd, _ := withSession(&cobra.Command{
+		Use: "load NS.TABLE FILE...", Short: "Create or append to a table from Parquet, CSV or JSON Lines, all or nothing", Args: cobra.MinimumNArgs(2),
+	}, func(ctx context.Context, s *session, args []string) error {
+		ctx, stop := interruptible(ctx)
+		defer stop()
+		bar := newProgress(s.status)
+		loaded, err := s.client.Load(ctx, client.Upload{Table: args[0], Paths: args[1:], Options: changedFlags(options), Progress: bar.update})
+		if bar.finish(); err == nil {
+			printLoaded(s, args[0], loaded)
+		}
+		return err
+	})
 	cmd.Flags().AddFlagSet(options)
 	return cmd
 }
 
-func printLoaded(cmd *cobra.Command, table string, loaded *client.Loaded) {
+func printLoaded(s *session, table string, loaded *client.Loaded) {
 	for _, note := range loaded.Notes {
-		say(cmd.ErrOrStderr(), "Note: %s", printable(note))
+		say(s.status, "Note: %s", printable(note))
 	}
 	if loaded.Created {
 		columns := make([]string, len(loaded.Columns))
 		for i, column := range loaded.Columns {
 			columns[i] = column.Name + " " + column.Type
 		}
-		say(cmd.OutOrStdout(), "Created %s (%s)", printable(table), printable(strings.Join(columns, ", ")))
+		say(s.out, "Created %s (%s)", printable(table), printable(strings.Join(columns, ", ")))
 	}
-	say(cmd.OutOrStdout(), "Loaded %s %s into %s", humanize.Comma(loaded.Rows), english.PluralWord(int(loaded.Rows), "row", ""), printable(table))
+	say(s.out, "Loaded %s %s into %s", humanize.Comma(loaded.Rows), english.PluralWord(int(loaded.Rows), "row", ""), printable(table))
 }
 
 // progress shows an upload: on one line of a terminal, or else now and then.

@@ -78,3 +78,11 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
 
 func printError(w io.Writer, err error) { say(w, "Error: %s", printableLines(err.Error())) }
+
+// group returns a command that only holds others. Cobra would answer a misspelt
+// one with the help and success.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"io"
 	"regexp"
 	"strconv"
@@ -217,3 +218,21 @@ func (p *jsonPrinter) row(columns []client.Column, row []client.Cell) error {
 }
 
 func (p *jsonPrinter) end([]client.Column) error { return p.out.Flush() }
+
+func printValues(s *session, columns string, values [][]any) error {
+	var header []client.Column
+	for name := range strings.FieldsSeq(columns) {
+		header = append(header, client.Column{Name: name})
+	}
+	rows := make([][]client.Cell, len(values))
+	for i, row := range values {
+		for _, value := range row {
+			encoded, err := json.Marshal(value)
+			if err != nil {
+				return err
+			}
+			rows[i] = append(rows[i], client.Cell{RawMessage: encoded})
+		}
+	}
+	return printRows(s, header, rows)
+}

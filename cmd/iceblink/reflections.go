@@ -12,14 +12,6 @@ import (
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
-// group returns a command that only holds others. Cobra would answer a misspelt
-// one with the help and success.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 func reflectionsCommand() *cobra.Command {
 	return group("reflections", "List, show, refresh and drop reflections",
 		listReflections(), showReflection(), refreshReflections(), dropReflections())

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -14,30 +13,6 @@ import (
 	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/fault"
 )
-
-// session runs statements and prints their results.
-type session struct {
-	client      *client.Client
-	request     client.Request
-	format      outputFormat
-	out, status io.Writer
-}
-
-// withSession gives a command the flags that reach a server, and runs it connected.
-func withSession(cmd *cobra.Command, run func(ctx context.Context, s *session, args []string) error) (*cobra.Command, *session) {
-	var flags clientFlags
-	s := &session{format: "table"}
-	flags.register(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if s.client, err = flags.connect(cmd); err != nil {
-			return err
-		}
-		defer s.client.Close()
-		s.out, s.status = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		return run(cmd.Context(), s, args)
-	}
-	return cmd, s
-}
 
 func sqlCommand() *cobra.Command {
 	cmd := &cobra.Command{

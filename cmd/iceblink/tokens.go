@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,28 +35,20 @@ func createToken() *cobra.Command {
 }
 
 func listTokens() *cobra.Command {
-	columns := []client.Column{{Name: "name"}, {Name: "role"}, {Name: "namespaces"}, {Name: "max_staleness"}, {Name: "created"}, {Name: "expires"}}
 	cmd, s := withSession(&cobra.Command{Use: "list", Short: "List the named tokens", Args: cobra.NoArgs},
 		func(ctx context.Context, s *session, _ []string) error {
 			tokens, err := s.client.Tokens(ctx)
 			if err != nil {
 				return err
 			}
-			rows := make([][]client.Cell, len(tokens))
-			for i, t := range tokens {
-				values := []any{t.Name, t.Role, t.Namespaces, t.MaxStaleness, t.Created.Truncate(time.Second), nil}
+			var rows [][]any
+			for _, t := range tokens {
 				if t.Expires != nil {
-					values[len(values)-1] = t.Expires.Truncate(time.Second)
+					*t.Expires = t.Expires.Truncate(time.Second)
 				}
-				for _, value := range values {
-					encoded, err := json.Marshal(value)
-					if err != nil {
-						return err
-					}
-					rows[i] = append(rows[i], client.Cell{RawMessage: encoded})
-				}
+				rows = append(rows, []any{t.Name, t.Role, t.Namespaces, t.MaxStaleness, t.Created.Truncate(time.Second), t.Expires})
 			}
-			return printRows(s, columns, rows)
+			return printValues(s, "name role namespaces max_staleness created expires", rows)
 		})
 	s.format.register(cmd)
 	return cmd

@@ -137,3 +137,15 @@ func appendTimestamp(buf []byte, value arrow.Timestamp, t *arrow.TimestampType) 
 	}
 	return buf
 }
+
+// Text returns an encoded string's text, and any other value as it is.
+func Text(value []byte) string {
+	if len(value) == 0 || value[0] != '"' {
+		return string(value)
+	} else if bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
+	var text string
+	_ = json.Unmarshal(value, &text) // It is valid JSON.
+	return text
+}

@@ -45,7 +45,12 @@ func (c *Client) Call(ctx context.Context, method, path string, input, output an
 			return fmt.Errorf("encode the request: %w", err)
 		}
 	}
-	body, err := c.do(ctx, method, "/api/v1"+path, "application/json", bytes.NewReader(encoded))
+	return c.exchange(ctx, method, path, "application/json", bytes.NewReader(encoded), output)
+}
+
+// exchange is Call for a body of any type.
+func (c *Client) exchange(ctx context.Context, method, path, contentType string, input io.Reader, output any) error {
+	body, err := c.do(ctx, method, path, contentType, input)
 	if err != nil {
 		return err
 	}
@@ -59,14 +64,10 @@ func (c *Client) Call(ctx context.Context, method, path string, input, output an
 	return nil
 }
 
-func (c *Client) post(ctx context.Context, path, contentType string, body io.Reader) (io.ReadCloser, error) {
-	return c.do(ctx, http.MethodPost, path, contentType, body)
-}
-
 // do returns the body of a successful reply. The server's errors keep their
 // fault codes.
 func (c *Client) do(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, c.url+"/api/v1"+path, body)
 	if err != nil {
 		return nil, fault.Errorf(fault.InvalidInput, "the server's URL: %w", err)
 	}

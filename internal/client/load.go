@@ -2,11 +2,10 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"mime/multipart"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -53,14 +52,9 @@ func (c *Client) Load(ctx context.Context, upload Upload) (*Loaded, error) {
 	defer content.Close()
 	form := multipart.NewWriter(sink)
 	go func() { sink.CloseWithError(writeFiles(form, upload.Paths, meter)) }()
-	body, err := c.post(ctx, "/api/v1/load?"+params.Encode(), form.FormDataContentType(), content)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
 	var loaded Loaded
-	if err := json.NewDecoder(body).Decode(&loaded); err != nil {
-		return nil, fmt.Errorf("read the reply: %w", err)
+	if err := c.exchange(ctx, http.MethodPost, "/load?"+params.Encode(), form.FormDataContentType(), content, &loaded); err != nil {
+		return nil, err
 	}
 	return &loaded, nil
 }

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/iceblink/iceblink/internal/arrowjson"
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -36,13 +38,7 @@ type Cell struct{ json.RawMessage }
 func (c Cell) IsNull() bool { return string(c.RawMessage) == "null" }
 
 // String returns a string's text, and the JSON of anything else.
-func (c Cell) String() string {
-	var text string
-	if len(c.RawMessage) > 0 && c.RawMessage[0] == '"' && json.Unmarshal(c.RawMessage, &text) == nil {
-		return text
-	}
-	return string(c.RawMessage)
-}
+func (c Cell) String() string { return arrowjson.Text(c.RawMessage) }
 
 // Reply is the answer to a statement.
 type Reply struct {
@@ -80,7 +76,7 @@ func (c *Client) Send(ctx context.Context, request Request) (io.ReadCloser, erro
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
-	return c.post(ctx, "/api/v1/query", "application/json", bytes.NewReader(body))
+	return c.do(ctx, http.MethodPost, "/query", "application/json", bytes.NewReader(body))
 }
 
 // Query runs a statement and returns all its rows.

@@ -93,6 +93,16 @@ func (r *Result) Next() (arrow.RecordBatch, error) {
 	return r.batch, nil
 }
 
+// Batches yields what Next would, and ends with the rows or after an error.
+func (r *Result) Batches(yield func(arrow.RecordBatch, error) bool) {
+	for {
+		batch, err := r.Next()
+		if errors.Is(err, io.EOF) || !yield(batch, err) || err != nil {
+			return
+		}
+	}
+}
+
 // Rows returns how many rows Next has yielded so far.
 func (r *Result) Rows() int64 { return r.rows }
 

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/iceblink/iceblink/catalog"
@@ -56,7 +55,7 @@ func (s *Session) tablesOf(statement *syntax.Statement, paths map[string][]strin
 			if inner, err := s.ParseSQL(s.ctx, view.Query()); err == nil {
 				s.tablesOf(inner, paths, seen)
 			}
-		} else if !slices.Contains([]string{"sys", "information_schema"}, syntax.FoldName(path[0])) {
+		} else if !IsSystem(path[0]) {
 			paths[key] = path
 		}
 	}

@@ -148,7 +148,7 @@ func (r *resolver) ref(statement *syntax.Statement, use syntax.TableUse) (*plan.
 		}
 		return r.view(view)
 	}
-	if len(path) == 2 && (syntax.SameName(path[0], "sys") || syntax.SameName(path[0], "information_schema")) {
+	if len(path) == 2 && IsSystem(path[0]) {
 		name := syntax.FoldName(strings.Join(path, "."))
 		if virtual, err := r.System(r.ctx, name); virtual != nil || err != nil {
 			return r.virtual(name, virtual), err

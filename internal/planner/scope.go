@@ -11,6 +11,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/reflections"
 )
 
@@ -143,4 +144,9 @@ func (s *Session) ListNamespaces(catalogName string) ([]catalog.Name, error) {
 	}
 	namespaces, err := s.Lake.ListNamespaces(s.ctx, catalogName)
 	return slices.DeleteFunc(namespaces, func(n catalog.Name) bool { return s.Lake.HoldsReflections(n) || !s.Allows(n) }), err
+}
+
+// IsSystem reports whether a namespace is that of system tables.
+func IsSystem(namespace ...string) bool {
+	return len(namespace) == 1 && (syntax.SameName(namespace[0], "sys") || syntax.SameName(namespace[0], "information_schema"))
 }

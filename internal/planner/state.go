@@ -44,7 +44,7 @@ func (s *Session) StateOf(r *reflections.Reflection) State {
 	}
 	bound, err := s.BindDefinition(r)
 	if err == nil {
-		state.Kind = map[bool]string{true: "aggregation", false: "raw"}[bound.Shape.Grouped]
+		state.Kind = bound.Shape.Kind()
 		for _, table := range s.Sources(bound) {
 			state.Sources = append(state.Sources, DisplayName(table.Name()))
 		}

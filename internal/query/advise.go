@@ -3,20 +3,10 @@ package query
 import (
 	"context"
 
-	"github.com/jonboulle/clockwork"
-
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections/advisor"
 )
-
-func (s *Service) startAdvisor(ctx context.Context, clock clockwork.Clock) (err error) {
-	s.Advisor, err = advisor.New(ctx, advisor.Config{Refresher: s.refresher, Store: s.store, Flush: s.FlushHistory, Clock: clock})
-	if err == nil {
-		s.OnFinished(s.Advisor.Observe)
-	}
-	return err
-}
 
 // recommend is RECOMMEND REFLECTIONS [WITH (budget = '5%')] [FOR query].
 type recommend struct {
@@ -73,26 +63,4 @@ func (c recommend) run(ctx context.Context, s *Service, _ Request) (*planner.Vir
 		reply.Notice += " " + miss.Message
 	}
 	return reply, nil
-}
-
-func (s *Service) ledgerTable(ctx context.Context) (*planner.Virtual, error) {
-	if err := RequireAdmin(ctx); err != nil {
-		return nil, err
-	}
-	ledger, err := s.Advisor.Ledger(ctx, advisor.DefaultWindow, "")
-	if err != nil {
-		return nil, err
-	}
-	var rows [][]any
-	for _, a := range ledger.Reflections {
-		flags := []advisor.FlagKind{}
-		for _, flag := range a.Flags {
-			flags = append(flags, flag.Kind)
-		}
-		rows = append(rows, []any{
-			a.Name, a.Queries, a.LastUsed, a.SavedMS, a.SavedEstimatedMS, a.Refreshes, a.RefreshMS, a.Bytes, a.StorageMS, a.NetMS, flags, a.Autopilot,
-		})
-	}
-	return table("reflection VARCHAR, queries BIGINT, last_used "+timestamp+", saved_ms DOUBLE, saved_estimated_ms DOUBLE, refreshes BIGINT, "+
-		"refresh_ms DOUBLE, bytes BIGINT, storage_ms DOUBLE, net_ms DOUBLE, flags VARCHAR[], autopilot BOOLEAN", rows)
 }

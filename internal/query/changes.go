@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/scheduler"
@@ -47,7 +46,7 @@ func (s *Service) Changes(ctx context.Context, name, lastID string, send func(..
 		}
 		// Only now, since a view may have come to read other tables while the events were made.
 		if now, err := s.visibleReflection(ctx, name); err != nil || now.ID != r.ID {
-			return fault.Errorf(fault.NotFound, "the reflection %q was dropped or replaced", name)
+			return reflections.ErrGone(name)
 		}
 		if err := send(append(events, read...)...); err != nil {
 			return err

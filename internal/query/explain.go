@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/refresh"
 	"github.com/iceblink/iceblink/rewrite"
 )
@@ -56,11 +58,7 @@ func (c explain) run(ctx context.Context, s *Service, request Request) (*planner
 	if err != nil {
 		return nil, err
 	}
-	definition, _, err := created.definition()
-	if err != nil {
-		return nil, err
-	}
-	r, bound, err := s.refresher.Define(session, definition)
+	r, bound, err := created.define(session, s)
 	if err != nil {
 		return nil, err
 	}
@@ -98,29 +96,17 @@ func explainQuery(session *planner.Session, text *syntax.Text, request Request) 
 	return table("reflection VARCHAR, verdict VARCHAR, code VARCHAR, reason VARCHAR, rewritten_sql VARCHAR, engine VARCHAR, engine_reason VARCHAR", rows)
 }
 
-// Verdict is what became of one candidate, in words.
-type Verdict struct {
-	Reflection string         `json:"reflection"`
-	Verdict    rewrite.Status `json:"verdict"`
-	Code       rewrite.Code   `json:"code"`
-	Reason     string         `json:"reason"`
-}
-
 // describeVerdicts puts the chosen first, then the matched.
-func describeVerdicts(a planner.Acceleration) []Verdict {
-	verdicts := make([]Verdict, len(a.Verdicts))
-	for i, v := range a.Verdicts {
-		verdicts[i] = Verdict{v.Reflection, v.Status(), v.Code, v.String()}
-		if slices.Contains(a.ToppedUp, v.Reflection) {
-			verdicts[i].Reason += "; it is behind, so it is topped up with the snapshot diff"
-		}
-	}
+func describeVerdicts(a planner.Acceleration) (described []store.Verdict) {
 	order := []rewrite.Status{rewrite.Chosen, rewrite.Matched, rewrite.Considered}
-	slices.SortFunc(verdicts, func(a, b Verdict) int {
-		if a.Verdict != b.Verdict {
-			return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
+	for _, v := range slices.SortedFunc(slices.Values(a.Verdicts), func(a, b rewrite.Verdict) int {
+		return cmp.Or(slices.Index(order, a.Status())-slices.Index(order, b.Status()), strings.Compare(a.Reflection, b.Reflection))
+	}) {
+		reason := v.String()
+		if slices.Contains(a.ToppedUp, v.Reflection) {
+			reason += "; it is behind, so it is topped up with the snapshot diff"
 		}
-		return strings.Compare(a.Reflection, b.Reflection)
-	})
-	return verdicts
+		described = append(described, store.Verdict{Reflection: v.Reflection, Verdict: string(v.Status()), Code: string(v.Code), Reason: reason})
+	}
+	return described
 }

@@ -142,11 +142,8 @@ const keptVerdicts = 64
 
 func profileOf(a planner.Acceleration) *store.Profile {
 	a.Verdicts = rewrite.Closest(a.Verdicts, keptVerdicts)
-	profile := &store.Profile{RewrittenSQL: a.RewrittenSQL(), ToppedUp: a.ToppedUp, EngineReason: a.Route.Reason}
+	profile := &store.Profile{Verdicts: describeVerdicts(a), RewrittenSQL: a.RewrittenSQL(), ToppedUp: a.ToppedUp, EngineReason: a.Route.Reason}
 	profile.RewrittenSQL, _ = clip(profile.RewrittenSQL)
-	for _, v := range describeVerdicts(a) {
-		profile.Verdicts = append(profile.Verdicts, store.Verdict{Reflection: v.Reflection, Verdict: string(v.Verdict), Code: string(v.Code), Reason: v.Reason})
-	}
 	return profile
 }
 

@@ -30,7 +30,7 @@ func (s *Service) newMetrics() *prometheus.Registry {
 		for _, q := range statements {
 			outcome := byBase
 			switch {
-			case q.Kind != "query":
+			case q.Kind != store.KindQuery:
 				continue
 			case q.ErrorCode != "":
 				outcome = byError

@@ -1,8 +1,6 @@
 package query
 
 import (
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,11 +120,8 @@ func pivotValues(session *planner.Session, sql string, choice planner.Choice) (s
 	}
 	defer result.Close()
 	var values []string
-	for {
-		batch, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+	for batch, err := range result.Batches {
+		if err != nil {
 			return "", err
 		}
 		for i := range int(batch.NumRows()) {

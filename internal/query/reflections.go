@@ -31,6 +31,15 @@ func (c createReflection) definition() (_ reflections.Definition, wait bool, err
 	return reflections.Definition{Name: c.name, SQL: c.query, Settings: settings}, wait, err
 }
 
+// define checks the reflection without building it.
+func (c createReflection) define(session *planner.Session, s *Service) (*reflections.Reflection, *planner.Bound, error) {
+	definition, _, err := c.definition()
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.refresher.Define(session, definition)
+}
+
 func (c createReflection) statement() string {
 	verb := "CREATE"
 	if c.replace {

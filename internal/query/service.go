@@ -73,8 +73,8 @@ type Service struct {
 
 // New opens the state in a data directory.
 func New(ctx context.Context, cfg Config) (_ *Service, err error) {
-	log := cmp.Or(cfg.Log, slog.Default())
-	s := &Service{purger: refresh.NewPurger(log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	s := &Service{purger: refresh.NewPurger(cfg.Log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
 	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
 	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
@@ -88,23 +88,7 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	if s.store, err = store.Open(ctx, cfg.DataDir, cfg.State); err != nil {
 		return nil, err
 	}
-	if s.store.JustCopied {
-		s.leaveOriginal(cfg.Lake, log)
-	}
-	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
-	if err == nil {
-		s.Planner, err = planner.New(context.WithoutCancel(ctx), planner.Config{
-			Lake: cfg.Lake, Engine: cfg.Engine, Trino: cluster, Registry: registry, HotBytes: cfg.HotBytes, System: s.systemTable, Log: log,
-		})
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.store.Close())
-	}
-	s.refresher = refresh.New(s.Planner, s.store, s.purger, cmp.Or(cfg.RefreshLimits, refresh.DefaultLimits))
-	if err := s.schedule(ctx, cfg.Scheduler); err != nil {
-		return nil, errors.Join(err, s.store.Close())
-	}
-	if err := s.startAdvisor(ctx, cfg.Scheduler.Clock); err != nil {
+	if err := s.wire(ctx, cfg, cluster); err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
 	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -114,6 +98,36 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 	}
 	s.Scheduler.Start()
 	return s, nil
+}
+
+// wire builds the parts that work on the open state, each on those before it.
+func (s *Service) wire(ctx context.Context, cfg Config, cluster *trino.Engine) error {
+	if s.store.JustCopied {
+		s.leaveOriginal(cfg.Lake, cfg.Log)
+	}
+	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
+	if err != nil {
+		return err
+	}
+	s.Planner, err = planner.New(context.WithoutCancel(ctx), planner.Config{
+		Lake: cfg.Lake, Engine: cfg.Engine, Trino: cluster, Registry: registry, HotBytes: cfg.HotBytes, System: s.systemTable, Log: cfg.Log,
+	})
+	if err != nil {
+		return err
+	}
+	s.refresher = refresh.New(s.Planner, s.store, s.purger, cmp.Or(cfg.RefreshLimits, refresh.DefaultLimits))
+	if cfg.Scheduler.Busy == nil {
+		cfg.Scheduler.Busy = func() bool { return len(s.gate.turns) > 0 }
+	}
+	if s.Scheduler, err = scheduler.New(ctx, cfg.Scheduler, s.refresher, s.purger, s.store); err != nil {
+		return err
+	}
+	if s.Advisor, err = advisor.New(ctx, advisor.Config{Refresher: s.refresher, Store: s.store, Flush: s.FlushHistory, Clock: cfg.Scheduler.Clock}); err != nil {
+		return err
+	}
+	s.Metrics = s.newMetrics()
+	s.OnFinished(s.Advisor.Observe)
+	return nil
 }
 
 // Store returns the state database, which stays open until Close.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/reflections/advisor"
 )
 
 const timestamp = string(plan.TimestampTZ)
@@ -112,4 +114,71 @@ func datasetsTable(session *planner.Session, which string) (*planner.Virtual, er
 		"views":   "view_definition VARCHAR",
 		"columns": "column_name VARCHAR, ordinal_position INTEGER, data_type VARCHAR, is_nullable VARCHAR",
 	}[which], rows)
+}
+
+func timeOrNull(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t
+}
+
+func (s *Service) reflectionsTable(session *planner.Session) (*planner.Virtual, error) {
+	var rows [][]any
+	for _, r := range session.Set.Reflections() {
+		state := s.stateOf(session, r)
+		var refreshed, failingSince, stage, progress any
+		failures := 0
+		if r.Version != nil {
+			refreshed = r.Version.Started()
+		}
+		if state.Failure != nil {
+			failures, failingSince = state.Failure.Attempts, state.Failure.Since
+		}
+		if state.Job != nil {
+			stage, progress = state.Job.Stage, state.Job.Progress
+		}
+		rows = append(rows, []any{
+			r.Name, orNull(state.Kind), state.Status, orNull(state.Cause), state.Sources, state.Rows, state.Bytes, refreshed,
+			state.Lag.Seconds(), r.Policy(), timeOrNull(state.Next), orNull(state.Waiting), stage, progress, failures, failingSince,
+			r.SQL, visibleSettings(session, r), planner.DisplayName(r.StorageTable()), r.Created,
+		})
+	}
+	return table("name VARCHAR, kind VARCHAR, status VARCHAR, cause VARCHAR, sources VARCHAR[], rows BIGINT, bytes BIGINT, refreshed "+timestamp+
+		", lag_seconds DOUBLE, policy VARCHAR, next_refresh "+timestamp+", waiting_for VARCHAR, stage VARCHAR, progress DOUBLE, failures INTEGER"+
+		", failing_since "+timestamp+", sql VARCHAR, options JSON, storage VARCHAR, created "+timestamp, rows)
+}
+
+func (s *Service) refreshesTable(session *planner.Session) (*planner.Virtual, error) {
+	records, err := s.refreshes(session)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([][]any, len(records))
+	for i, record := range records {
+		rows[i] = append(refreshRow(record), record.Started, record.LagSeconds, orNull(record.Error))
+	}
+	return table(refreshColumns+", started "+timestamp+", lag_seconds DOUBLE, error VARCHAR", rows)
+}
+
+func (s *Service) ledgerTable(ctx context.Context) (*planner.Virtual, error) {
+	if err := RequireAdmin(ctx); err != nil {
+		return nil, err
+	}
+	ledger, err := s.Advisor.Ledger(ctx, advisor.DefaultWindow, "")
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, a := range ledger.Reflections {
+		flags := []advisor.FlagKind{}
+		for _, flag := range a.Flags {
+			flags = append(flags, flag.Kind)
+		}
+		rows = append(rows, []any{
+			a.Name, a.Queries, a.LastUsed, a.SavedMS, a.SavedEstimatedMS, a.Refreshes, a.RefreshMS, a.Bytes, a.StorageMS, a.NetMS, flags, a.Autopilot,
+		})
+	}
+	return table("reflection VARCHAR, queries BIGINT, last_used "+timestamp+", saved_ms DOUBLE, saved_estimated_ms DOUBLE, refreshes BIGINT, "+
+		"refresh_ms DOUBLE, bytes BIGINT, storage_ms DOUBLE, net_ms DOUBLE, flags VARCHAR[], autopilot BOOLEAN", rows)
 }

@@ -29,18 +29,13 @@ func baseSQL(session *planner.Session, sql string) (string, []plan.Field, error)
 	return printed, query.Fields, err
 }
 
-// reserved reports whether a namespace's name belongs to the system tables.
-func reserved(namespace []string) bool {
-	return len(namespace) == 1 && (syntax.SameName(namespace[0], "sys") || syntax.SameName(namespace[0], "information_schema"))
-}
-
 // userName resolves the name of a table or view that a user may make or change.
 func (s *Service) userName(ctx context.Context, path []string) (catalog.Name, error) {
 	if len(path) < 2 {
 		return catalog.Name{}, fault.Errorf(fault.InvalidQuery, "the name %q needs a namespace, as in logs.%s", path[0], path[0])
 	}
 	name, err := s.Lake.Resolve(ctx, path)
-	if err == nil && (s.Lake.HoldsReflections(name) || reserved(name.Namespace)) {
+	if err == nil && (s.Lake.HoldsReflections(name) || planner.IsSystem(name.Namespace...)) {
 		err = fault.Errorf(fault.Forbidden, "the namespace %s is Iceblink's own", strings.Join(name.Namespace, "."))
 	}
 	return name, err
@@ -83,7 +78,7 @@ type createSchema struct {
 }
 
 func (c createSchema) run(ctx context.Context, s *Service, _ Request) (*planner.Virtual, error) {
-	if reserved(c.path) {
+	if planner.IsSystem(c.path...) {
 		return nil, fault.Errorf(fault.Forbidden, "the namespace %s is Iceblink's own", c.path[0])
 	}
 	err := s.Lake.CreateNamespace(ctx, c.path)

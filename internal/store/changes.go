@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
 )
 
 // How far each reflection's change feed and published table have come, by its ID.
@@ -36,21 +34,9 @@ func (s *Store) AddChanges(ctx context.Context, reflectionID string, changes []C
 }
 
 // Changes reads some of the entries that follow a sequence number.
-func (s *Store) Changes(ctx context.Context, reflectionID string, after int64, limit int) (changes []Change, err error) {
-	rows, err := s.db.QueryContext(ctx,
-		"SELECT sequence, kind, data FROM changes WHERE reflection_id = $1 AND sequence > $2 ORDER BY sequence LIMIT $3", reflectionID, after, limit)
-	if err != nil {
-		return nil, fmt.Errorf("read the state database: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
-	for rows.Next() {
-		var change Change
-		if err := rows.Scan(&change.Sequence, &change.Kind, &change.Data); err != nil {
-			return nil, fmt.Errorf("read the state database: %w", err)
-		}
-		changes = append(changes, change)
-	}
-	return changes, nil
+func (s *Store) Changes(ctx context.Context, reflectionID string, after int64, limit int) ([]Change, error) {
+	const query = "SELECT sequence, kind, data FROM changes WHERE reflection_id = $1 AND sequence > $2 ORDER BY sequence LIMIT $3"
+	return scan(ctx, s, query, []any{reflectionID, after, limit}, func(rows *sql.Rows, c *Change) error { return rows.Scan(&c.Sequence, &c.Kind, &c.Data) })
 }
 
 // ForgetDropped removes all that is recorded about reflections that no longer

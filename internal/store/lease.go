@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/iceblink/iceblink/internal/fault"
 )
 
@@ -26,17 +28,13 @@ const longestPause = 250 * time.Millisecond
 // what it writes needs a guard of its own. Unless the database is shared, every
 // lease is granted at once.
 func (s *Store) Lease(ctx context.Context, name string) (_ context.Context, release func(), err error) {
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
-		held, release, err := s.TryLease(ctx, name)
-		if !errors.Is(err, ErrLeased) {
-			return held, release, err
+	held, err := backoff.Retry(ctx, func() (held context.Context, err error) {
+		if held, release, err = s.TryLease(ctx, name); !errors.Is(err, ErrLeased) {
+			err = backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
-	}
+		return held, err
+	}, backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, MaxInterval: longestPause, Multiplier: 2}), backoff.WithMaxElapsedTime(0))
+	return held, release, err
 }
 
 // TryLease is Lease, but fails with ErrLeased where that would wait.

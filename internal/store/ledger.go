@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -87,24 +86,15 @@ func (s *Store) CompactLedger(ctx context.Context, hourlyBefore, forgetBefore ti
 
 // Ledger sums the entries in steps from a time, the oldest first. All that is
 // older makes one more step just before it.
-func (s *Store) Ledger(ctx context.Context, since time.Time, step time.Duration) (entries []LedgerEntry, err error) {
-	rows, err := s.db.QueryContext(ctx, ledgerSums("CASE WHEN start < $1 THEN $1 - $2 ELSE start - (start - $1) % $2 END", "1 = 1")+" ORDER BY 1, 2",
-		since.Unix(), int64(step.Seconds()))
-	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
-	for rows.Next() {
-		var e LedgerEntry
+func (s *Store) Ledger(ctx context.Context, since time.Time, step time.Duration) ([]LedgerEntry, error) {
+	query := ledgerSums("CASE WHEN start < $1 THEN $1 - $2 ELSE start - (start - $1) % $2 END", "1 = 1") + " ORDER BY 1, 2"
+	return scan(ctx, s, query, []any{since.Unix(), int64(step.Seconds())}, func(rows *sql.Rows, e *LedgerEntry) error {
 		var start int64
-		if err := rows.Scan(&start, &e.ReflectionID, &e.Queries, &e.Accelerated, &e.AcceleratedMS, &e.BaseMS,
-			&e.SavedMS, &e.EstimatedMS, &e.Refreshes, &e.RefreshMS, &e.Bytes); err != nil {
-			return nil, fmt.Errorf("read the ledger: %w", err)
-		}
+		err := rows.Scan(&start, &e.ReflectionID, &e.Queries, &e.Accelerated, &e.AcceleratedMS, &e.BaseMS,
+			&e.SavedMS, &e.EstimatedMS, &e.Refreshes, &e.RefreshMS, &e.Bytes)
 		e.Start = time.Unix(start, 0).UTC()
-		entries = append(entries, e)
-	}
-	return entries, nil
+		return err
+	})
 }
 
 // LastUsed returns the start of the last entry in which a reflection served a query, or nil.

@@ -211,33 +211,3 @@ func (s *Store) TrimHistory(ctx context.Context, before time.Time, statements in
 		return err
 	})
 }
-
-func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err == nil {
-		defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
-		if err = write(tx); err == nil {
-			err = tx.Commit()
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("write the state database: %w", err)
-	}
-	return nil
-}
-
-func scan[T any](ctx context.Context, s *Store, query string, args []any, decode func(*sql.Rows, *T) error) (items []T, err error) {
-	rows, err := s.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, fmt.Errorf("read the state database: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
-	for rows.Next() {
-		var item T
-		if err := decode(rows, &item); err != nil {
-			return nil, fmt.Errorf("read the state database: %w", err)
-		}
-		items = append(items, item)
-	}
-	return items, nil
-}

@@ -103,7 +103,7 @@ func (p *pattern) add(q store.Query) {
 // patternKey is "" for a statement that reads no table of a catalog.
 func patternKey(statement *syntax.Statement) string {
 	if !slices.ContainsFunc(statement.Tables, func(use syntax.TableUse) bool {
-		return len(use.Path) != 2 || !syntax.SameName(use.Path[0], "sys") && !syntax.SameName(use.Path[0], "information_schema")
+		return len(use.Path) != 2 || !planner.IsSystem(use.Path[0])
 	}) {
 		return ""
 	}

@@ -1,8 +1,6 @@
 package advisor
 
 import (
-	"errors"
-	"io"
 	"math"
 	"math/bits"
 	"slices"
@@ -108,17 +106,15 @@ func (st *study) read(j *join, wanted terms) ([][]uint32, error) {
 			return err
 		}
 		defer result.Close()
-		for {
-			batch, err := result.Next()
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
+		for batch, err := range result.Batches {
+			if err != nil {
 				return err
 			}
 			for i, column := range batch.Columns() {
 				columns[i] = append(columns[i], column.(*array.Uint32).Uint32Values()...)
 			}
 		}
+		return nil
 	})
 }
 

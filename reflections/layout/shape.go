@@ -292,3 +292,11 @@ func (s *Shape) NewColumns() []*plan.Column {
 func (s *Shape) FieldIndex(name string) int {
 	return slices.IndexFunc(s.Fields[:len(s.Keys)], func(f plan.Field) bool { return strings.EqualFold(f.Name, name) })
 }
+
+// Kind is the word for the shape that users see.
+func (s *Shape) Kind() string {
+	if s.Grouped {
+		return "aggregation"
+	}
+	return "raw"
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -54,11 +53,9 @@ func (r *reading) encode(query string) ([]store.Change, error) {
 	defer result.Close()
 	names := plan.Names(r.Fields)
 	var pages []*page
-	for total := 0; ; {
-		batch, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			return r.events(pages), nil
-		} else if err != nil {
+	total := 0
+	for batch, err := range result.Batches {
+		if err != nil {
 			return nil, err
 		}
 		columns, err := arrowjson.NewRows(batch)
@@ -87,6 +84,7 @@ func (r *reading) encode(query string) ([]store.Change, error) {
 			}
 		}
 	}
+	return r.events(pages), nil
 }
 
 func (r *reading) events(pages []*page) []store.Change {

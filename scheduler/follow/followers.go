@@ -121,8 +121,8 @@ type reading struct {
 
 // read returns nil if the reflection is gone.
 func read(session *planner.Session, asked *reflections.Reflection) (*reading, error) {
-	r, _ := session.Set.Reflection(asked.Name)
-	if r == nil || r.ID != asked.ID {
+	r := session.Set.Latest(asked)
+	if r == nil {
 		return nil, nil
 	}
 	bound, err := session.BindDefinition(r)

@@ -5,9 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -108,11 +106,7 @@ func (e *Engine) textRows(ctx context.Context, stmt engine.Statement) ([][]sql.N
 	}
 	defer result.Close()
 	var rows [][]sql.NullString
-	for {
-		batch, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		}
+	for batch, err := range result.Batches {
 		if err != nil {
 			return nil, err
 		}
@@ -127,4 +121,5 @@ func (e *Engine) textRows(ctx context.Context, stmt engine.Statement) ([][]sql.N
 			rows = append(rows, row)
 		}
 	}
+	return rows, nil
 }

@@ -2,9 +2,7 @@ package duckdb
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"path/filepath"
@@ -236,11 +234,8 @@ func (e *Engine) WriteDeletes(ctx context.Context, txn *catalog.Txn, query strin
 	}
 	defer result.Close()
 	deleted := map[string]*roaring.Bitmap{}
-	for {
-		batch, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			return txn.AddDeletes(ctx, deleted)
-		} else if err != nil {
+	for batch, err := range result.Batches {
+		if err != nil {
 			return Written{}, err
 		}
 		files, positions := batch.Column(0), batch.Column(1).(*array.Int64)
@@ -256,4 +251,5 @@ func (e *Engine) WriteDeletes(ctx context.Context, txn *catalog.Txn, query strin
 			rows.Add(uint32(position))
 		}
 	}
+	return txn.AddDeletes(ctx, deleted)
 }

@@ -2,9 +2,7 @@ package querytest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -32,11 +30,8 @@ type Answer struct {
 func Collect(result *engine.Result) (*Answer, error) {
 	defer result.Close()
 	answer := &Answer{Fields: result.Fields}
-	for {
-		batch, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			return answer, nil
-		} else if err != nil {
+	for batch, err := range result.Batches {
+		if err != nil {
 			return answer, err
 		}
 		for i := range int(batch.NumRows()) {
@@ -49,6 +44,7 @@ func Collect(result *engine.Result) (*Answer, error) {
 			answer.Rows = append(answer.Rows, row)
 		}
 	}
+	return answer, nil
 }
 
 // Column returns the values under a name.
