@@ -137,7 +137,9 @@ func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
 		if from == plan.NoStart {
 			within = to - plan.Day
 		}
-		add(m.Shape.Build(m.Shape.Where(plan.Between(p.Base, p.Type, from, to))), &plan.Const{Value: plan.TimeValue(p.Type, within)})
+		// With scans of its own, an edge reads only its own files.
+		edge := plan.MapScans(m.Shape.Where(plan.Between(p.Base, p.Type, from, to)), func(s *plan.Scan) plan.Relation { return s.Of(s.Table) })
+		add(m.Shape.Build(edge.(*plan.Block)), &plan.Const{Value: plan.TimeValue(p.Type, within)})
 	}
 	if whole == nil {
 		m.refuse(CoarserGrain, "it stores no whole %s of the query's range of %s", p.Grain, p.base)

@@ -143,11 +143,15 @@ func (g *merger) groupCounts(e plan.Expr) plan.Expr {
 	if plan.IndexOf(group.Keys, e) < 0 {
 		group.Keys, group.Cols = append(group.Keys, e), append(group.Cols, plan.NewColumn("", e))
 	}
-	key := group.Cols[plan.IndexOf(group.Keys, e)]
-	if i := plan.IndexOf(g.counts.Select, key); i >= 0 {
-		return g.counts.Cols[i]
+	return yield(g.counts, group.Cols[plan.IndexOf(group.Keys, e)])
+}
+
+// yield returns the column in which a stage yields e, which it adds if need be.
+func yield(stage *plan.Block, e plan.Expr) plan.Expr {
+	if i := plan.IndexOf(stage.Select, e); i >= 0 {
+		return stage.Cols[i]
 	}
-	return g.counts.Output("", key)
+	return stage.Output("", e)
 }
 
 func (g *merger) finish(x measure) plan.Expr {
@@ -175,7 +179,7 @@ func (g *merger) finish(x measure) plan.Expr {
 	for i, state := range x.recipe.States {
 		merged[i] = plan.When(inSection, x.partial[i])
 		if g.counts != nil {
-			merged[i] = g.totals.Output("", g.counts.Output("", state.Merge(merged[i])))
+			merged[i] = g.above(yield(g.counts, state.Merge(merged[i])))
 		}
 		if !g.skip {
 			merged[i] = state.Merge(merged[i])
@@ -193,16 +197,11 @@ type multiset struct {
 
 func (g *merger) multiset(value plan.Expr) multiset {
 	occurrences := plan.State{Kind: plan.CountState, Arg: value}
-	return multiset{g, g.groupCounts(value), g.counts.Output("", occurrences.Merge(occurrences.Single(value, g.weight())))}
+	return multiset{g, g.groupCounts(value), yield(g.counts, occurrences.Merge(occurrences.Single(value, g.weight())))}
 }
 
 // above returns the column in which the stage with the windows yields e.
-func (g *merger) above(e plan.Expr) plan.Expr {
-	if i := plan.IndexOf(g.totals.Select, e); i >= 0 {
-		return g.totals.Cols[i]
-	}
-	return g.totals.Output("", e)
-}
+func (g *merger) above(e plan.Expr) plan.Expr { return yield(g.totals, e) }
 
 func (s multiset) total(partition []plan.Expr, sort ...plan.Order) plan.Expr {
 	return s.above(plan.Cast(&plan.Window{Aggregate: *plan.Agg("sum", s.count), Partition: partition, Sort: sort}, plan.BigInt))

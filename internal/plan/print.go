@@ -28,13 +28,16 @@ type Printed struct {
 	// Direct reports that running the text as it stands, with no optimiser, takes
 	// time in proportion to its tables: it has no cross product and no subquery.
 	Direct bool
+	// Windowed is the exception: without the optimiser, a window function takes
+	// time in proportion to the square of a partition's rows.
+	Windowed bool
 }
 
 // Print returns the SQL of a relation.
 func Print(r Relation, options Options) (Printed, error) {
 	p := newPrinter(r, options)
 	p.named(r, options.Names)
-	return Printed{p.String(), p.args, !p.indirect}, p.err
+	return Printed{p.String(), p.args, !p.indirect, p.windowed}, p.err
 }
 
 // Signature is equal for relations that are written alike but for their names,
@@ -70,7 +73,7 @@ type printer struct {
 	err     error
 
 	anonymous, blankConsts, signing, plain, untyped bool
-	filtering, indirect                             bool
+	filtering, indirect, windowed                   bool
 }
 
 func newPrinter(r Relation, options Options) *printer {

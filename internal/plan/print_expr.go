@@ -219,6 +219,7 @@ func (p *printer) aggregate(a *Aggregate, nulls string) {
 }
 
 func (p *printer) window(w *Window) {
+	p.windowed = true
 	nulls := ""
 	if w.IgnoreNulls {
 		nulls = " IGNORE NULLS"

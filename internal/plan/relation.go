@@ -54,6 +54,13 @@ func NewScan(table *Table) *Scan {
 	return scan
 }
 
+// Of returns a scan of another table, with the same fields, into the same columns.
+func (s *Scan) Of(table *Table) *Scan {
+	other := *s
+	other.Table = table
+	return &other
+}
+
 // Column returns the column of a field, or nil.
 func (s *Scan) Column(fieldID int) *Column {
 	if i := fieldID - 1; 0 <= i && i < len(s.Cols) && s.Cols[i].FieldID == fieldID {

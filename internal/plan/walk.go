@@ -367,23 +367,43 @@ func MapInputs(r Relation, f func(input Relation, kind *Subquery) Relation) Rela
 	return MapRelation(r, func(input Relation) Relation { return f(input, nil) }, expr)
 }
 
-// MapScans replaces every scan in and under r. What was shared stays shared.
-func MapScans(r Relation, f func(*Scan) Relation) Relation {
+// mapBottomUp applies f to each relation in and under r, after its inputs. What was shared stays shared.
+func mapBottomUp(r Relation, f func(Relation) Relation) Relation {
 	bodies := map[Relation]Relation{}
 	var mapped func(Relation, *Subquery) Relation
 	mapped = func(r Relation, _ *Subquery) Relation {
-		switch r := r.(type) {
-		case *Scan:
-			return f(r)
-		case *CTE:
-			if bodies[r.Body] == nil {
-				bodies[r.Body] = mapped(r.Body, nil)
-			}
-			return &CTE{bodies[r.Body], r.Cols}
+		cte, isShared := r.(*CTE)
+		if !isShared {
+			return f(MapInputs(r, mapped))
 		}
-		return MapInputs(r, mapped)
+		if bodies[cte.Body] == nil {
+			bodies[cte.Body] = mapped(cte.Body, nil)
+		}
+		return &CTE{bodies[cte.Body], cte.Cols}
 	}
 	return mapped(r, nil)
+}
+
+// MapScans replaces every scan in and under r.
+func MapScans(r Relation, f func(*Scan) Relation) Relation {
+	return mapBottomUp(r, func(r Relation) Relation {
+		if scan, ok := r.(*Scan); ok {
+			return f(scan)
+		}
+		return r
+	})
+}
+
+// MapExprs applies a replacer to every expression in and under r.
+func MapExprs(r Relation, replace Replacer) Relation {
+	var apply func(Expr) Expr
+	apply = func(e Expr) Expr {
+		if replaced := replace(e); replaced != nil {
+			return replaced
+		}
+		return MapOperands(e, apply)
+	}
+	return mapBottomUp(r, func(r Relation) Relation { return MapRelation(r, Same, apply) })
 }
 
 // Same is the identity, for the Map functions.

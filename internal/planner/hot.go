@@ -103,13 +103,15 @@ func (h *hotTables) refuse(at slot) {
 	h.wanted[at] = refused
 }
 
-// load fills a new table from a query. Others may be waiting for it, so it
-// outlives the request that began it.
-func (h *hotTables) load(table *hotTable, rowBytes int64, query func() (string, error)) {
-	text, err := query()
+// fits reports whether a table of so many bytes leaves room for others.
+func (h *hotTables) fits(bytes int64) bool { return bytes <= h.budget/4 }
+
+// load fills a new table from a query, unless making that has failed. Others may
+// be waiting for the table, so it outlives the request that began it.
+func (h *hotTables) load(table *hotTable, query string, rowBytes int64, err error) {
 	var rows int64
 	if err == nil {
-		rows, err = h.create(table.name, text)
+		rows, err = h.create(table.name, query)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

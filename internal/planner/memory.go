@@ -43,16 +43,20 @@ func rowBytes(fields []plan.Field, files *catalog.FileSet) int64 {
 	return total
 }
 
-func (s *Session) hotQuery(fields []plan.Field, build func() (plan.Relation, error)) (string, error) {
-	names := make([]string, len(fields))
-	for i, field := range fields {
+// loader gives the rows of a table in memory, and about the bytes that each takes.
+type loader func(*Session) (rows plan.Relation, width int64, err error)
+
+func (s *Session) load(table *hotTable, like plan.Table, build loader) {
+	names := make([]string, len(like.Fields))
+	for i, field := range like.Fields {
 		names[i] = hotColumn(field)
 	}
-	rows, err := build()
-	if err != nil {
-		return "", err
+	var query string
+	rows, width, err := build(s)
+	if err == nil {
+		query, err = s.SQL(rows, names...)
 	}
-	return s.SQL(rows, names...)
+	s.hot.load(table, query, width, err)
 }
 
 // inMemory returns a table of the rows that build gives, which it computes only
@@ -61,7 +65,10 @@ func (s *Session) inMemory(at slot, version string, like plan.Table, width int64
 	table, isNew := s.hot.acquire(at, version)
 	s.releases = append(s.releases, func() { s.hot.release(table) })
 	if isNew {
-		s.hot.load(table, width, func() (string, error) { return s.hotQuery(like.Fields, build) })
+		s.load(table, like, func(*Session) (plan.Relation, int64, error) {
+			rows, err := build()
+			return rows, width, err
+		})
 	}
 	select {
 	case <-table.loaded:
@@ -80,16 +87,14 @@ func (s *Session) reading(table *hotTable, like plan.Table) *plan.Table {
 
 // onceLoaded is inMemory for a query that does not wait: until the table has been
 // loaded behind it, it returns nil. build runs in a session of its own.
-func (s *Session) onceLoaded(at slot, version string, like plan.Table, width int64, build func(*Session) (plan.Relation, error)) *plan.Table {
+func (s *Session) onceLoaded(at slot, version string, like plan.Table, build loader) *plan.Table {
 	table, isNew := s.hot.acquire(at, version)
 	if isNew {
 		s.hot.work.Go(func() {
-			loader := s.Session(s.hot.ctx, 0)
-			defer loader.Close()
+			own := s.Session(s.hot.ctx, 0)
+			defer own.Close()
 			defer s.hot.release(table)
-			s.hot.load(table, width, func() (string, error) {
-				return loader.hotQuery(like.Fields, func() (plan.Relation, error) { return build(loader) })
-			})
+			own.load(table, like, build)
 		})
 		return nil
 	}
@@ -112,7 +117,7 @@ func (s *Session) StoredRows(b *Bound, files *catalog.FileSet) plan.Relation {
 // FitsMemory reports whether a reflection of so many rows, in the files if it
 // has any, is served from memory.
 func (s *Session) FitsMemory(shape *layout.Shape, rows int64, files *catalog.FileSet) bool {
-	return rows <= maxHotRows && rows*rowBytes(shape.Fields, files) <= s.HotBytes/4 && (shape.Grouped || rows <= maxAwaitedRows)
+	return rows <= maxHotRows && s.hot.fits(rows*rowBytes(shape.Fields, files))
 }
 
 // hotDimension returns a small base table's scan on memory, or the scan itself.
@@ -137,7 +142,5 @@ func (s *Session) hotDimension(scan *plan.Scan) (*plan.Scan, error) {
 	}
 	// The scan keeps its own fields, which a definition may know by older names.
 	table.Fields = scan.Table.Fields
-	hot := *scan
-	hot.Table = table
-	return &hot, nil
+	return scan.Of(table), nil
 }

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,61 +106,6 @@ func (s *Session) Shortcut(root *plan.Block, exclude string) (plan.Relation, []s
 	return root, nil
 }
 
-// place puts real rows where the rewritten plan scans a reflection, and reads
-// the small tables beside them from memory.
-func (s *Session) place(a Acceleration) (plan.Relation, error) {
-	var failure error
-	used, oneByOne, inText := plan.Referenced(a.rewritten), readOneByOne(a.rewritten), plan.ScansInText(a.rewritten)
-	placed := plan.MapScans(a.rewritten, func(scan *plan.Scan) plan.Relation {
-		i := slices.IndexFunc(a.chosen, func(c *candidate) bool { return c.Table == scan.Table })
-		// The printer cannot guard a LIMIT in the user's text against a table in memory.
-		if slices.Contains(inText, scan) {
-			return scan
-		} else if i < 0 {
-			hot, err := s.hotDimension(scan)
-			failure = cmp.Or(failure, err)
-			return cmp.Or(hot, scan)
-		}
-		read := make([]bool, len(scan.Cols))
-		for j, column := range scan.Cols {
-			read[j] = used[column] || oneByOne[scan]
-		}
-		rows, err := s.currentRows(a.chosen[i], read)
-		if failure = cmp.Or(failure, err); err != nil {
-			return scan
-		}
-		if hot, ok := rows.(*plan.Scan); ok {
-			direct := *scan
-			direct.Table = hot.Table
-			return &direct
-		}
-		renamed := &plan.Block{From: plan.FromOne(rows)}
-		for i, column := range scan.Cols {
-			if used[column] {
-				renamed.Select, renamed.Cols = append(renamed.Select, rows.Columns()[i]), append(renamed.Cols, column)
-			}
-		}
-		return renamed
-	})
-	return placed, failure
-}
-
-// readOneByOne returns the scans of which a plan may take each row for a group,
-// and so count them without reading a key.
-func readOneByOne(root plan.Relation) map[*plan.Scan]bool {
-	scans := map[*plan.Scan]bool{}
-	plan.WalkRelations(root, func(r plan.Relation) {
-		if b, ok := r.(*plan.Block); ok && b.Group == nil {
-			for _, input := range b.From.Relations() {
-				if scan, ok := input.(*plan.Scan); ok {
-					scans[scan] = true
-				}
-			}
-		}
-	})
-	return scans
-}
-
 // BaseSQL returns the query as its user wrote it, on the base tables' files.
 func (q *Query) BaseSQL() (string, error) {
 	if q.session.TextMisleads {
@@ -210,6 +154,8 @@ func (q *Query) runRewritten() (*engine.Result, error) {
 	statement, err := s.statement(placed)
 	if err != nil {
 		return nil, err
+	}
+		s.dump(statement)
 	}
 	if !statement.Reuse && len(statement.Args) == 0 {
 		statement = duckdb.PlannedOnce(statement)

@@ -146,8 +146,9 @@ func (s *Session) SQL(r plan.Relation, names ...string) (string, error) {
 // Bounds on what runs without DuckDB's optimiser, which takes longer than
 // reading this many rows.
 const (
-	maxDirectRows  = 50_000
-	maxDirectPairs = 1e8
+	maxDirectRows   = 50_000
+	maxDirectWindow = 1000
+	maxDirectPairs  = 1e8
 )
 
 // statement prints a query. One that reads only memory is prepared for reuse.
@@ -158,9 +159,10 @@ func (s *Session) statement(r plan.Relation) (engine.Statement, error) {
 		inMemory, rows, pairs = inMemory && source.hot, rows+source.rows, pairs*float64(max(source.rows, 1))
 	}
 	printed, err := plan.Print(r, plan.Options{Source: s.source, Parameters: inMemory})
+	small := inMemory && rows <= rowGroupRows && pairs <= maxDirectPairs
 	return engine.Statement{
-		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone, Small: inMemory && rows <= rowGroupRows && pairs <= maxDirectPairs,
-		AsWritten: inMemory && printed.Direct && rows <= maxDirectRows && pairs <= maxDirectPairs,
+		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone, Small: small,
+		AsWritten: small && printed.Direct && rows <= maxDirectRows && (!printed.Windowed || rows <= maxDirectWindow),
 	}, err
 }
 

@@ -18,11 +18,21 @@ type stored struct {
 	files   *catalog.FileSet
 }
 
+func (c *candidate) stored() stored { return stored{c.bound, c.reflection.Version, c.files} }
+
 func (r stored) key() string { return r.version.Table.MetadataLocation() + r.fieldsKey }
 
 func (r stored) like() plan.Table { return plan.Table{Name: r.Name, Fields: r.Shape.Fields} }
 
 func (r stored) width() int64 { return rowBytes(r.Shape.Fields, r.files) }
+
+// grain is the number of fields that tell the stored rows apart.
+func (r stored) grain() int { return len(r.Shape.Fields) - len(r.Shape.States) }
+
+// rollsUp reports whether the rows can be merged on fewer keys, and are enough to be worth it.
+func (r stored) rollsUp() bool {
+	return r.Shape.Grouped && r.Shape.Additive() && r.files.Rows() > minRollupRows && r.files.Rows() <= maxRollupSource
+}
 
 func (s *Session) fitsInMemory(r stored) bool { return s.FitsMemory(r.Shape, r.files.Rows(), r.files) }
 
@@ -33,16 +43,16 @@ func (s *Session) hotStorage(r stored) (*plan.Table, error) {
 		return nil, nil
 	}
 	at := slot{r.ID, "stored"}
-	build := func(s *Session) (plan.Relation, error) {
+	build := func(s *Session) plan.Relation {
 		if r.version.Unfolded == 0 {
-			return s.StoredRows(r.Bound, r.files), nil
+			return s.StoredRows(r.Bound, r.files)
 		}
-		return s.folded(r, s.StoredRows(r.Bound, r.files)), nil
+		return s.folded(r, s.StoredRows(r.Bound, r.files))
 	}
 	if r.files.Rows() > maxAwaitedRows {
-		return s.onceLoaded(at, r.key(), r.like(), r.width(), build), nil
+		return s.onceLoaded(at, r.key(), r.like(), func(s *Session) (plan.Relation, int64, error) { return build(s), r.width(), nil }), nil
 	}
-	return s.inMemory(at, r.key(), r.like(), r.width(), func() (plan.Relation, error) { return build(s) })
+	return s.inMemory(at, r.key(), r.like(), r.width(), func() (plan.Relation, error) { return build(s), nil })
 }
 
 // folded merges states. Many rows keep the order of their files, by which filters skip them.
@@ -59,41 +69,46 @@ func (s *Session) folded(r stored, rows plan.Relation) plan.Relation {
 
 // hotRollup returns a version's rows merged on just the keys that a query reads,
 // with NULL for the others, or nil. One wide reflection serves many panels, each
-// of which needs a small part of its groups, even where all would not fit. A rollup is loaded behind the second
-// query that could use it, and holds nothing of any query's literals.
+// of which needs a small part of its groups, even where all would not fit. A
+// rollup is loaded behind the second query that could use it, and holds nothing
+// of any query's literals.
 func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
-	grain := len(r.Shape.Fields) - len(r.Shape.States)
-	if !r.Shape.Grouped || !r.Shape.Additive() || r.files.Rows() <= minRollupRows || r.files.Rows() > maxRollupSource || !slices.Contains(read[:grain], false) {
+	if !r.rollsUp() || !slices.Contains(read[:r.grain()], false) {
 		return nil
 	}
-	at := slot{r.ID, fmt.Sprint("rollup ", read[:grain])}
+	at := slot{r.ID, fmt.Sprint("rollup ", read[:r.grain()])}
 	if !s.hot.wantedBefore(at, r.key()) {
 		return nil
 	}
-	return s.onceLoaded(at, r.key(), r.like(), r.width(), func(s *Session) (plan.Relation, error) {
-		rows := plan.Filtered(s.StoredRows(r.Bound, r.files))
-		rows.Cols = r.Shape.NewColumns()
-		for i, isRead := range read[:grain] {
-			if !isRead {
-				rows.Select[i] = plan.Cast(plan.Null, r.Shape.Fields[i].Type)
+	return s.onceLoaded(at, r.key(), r.like(), func(s *Session) (plan.Relation, int64, error) {
+		rows := s.onlyKeys(r, read)
+		if !s.fitsInMemory(r) {
+			count, err := s.Count(r.Shape.Fold(s.Env, rows))
+			if err != nil || !s.FitsMemory(r.Shape, count, r.files) {
+				s.hot.refuse(at)
+				return nil, 0, cmp.Or(err, errors.New("the rollup does not fit in memory"))
 			}
 		}
-		if s.fitsInMemory(r) {
-			return s.folded(r, rows), nil
-		}
-		count, err := s.Count(r.Shape.Fold(s.Env, rows))
-		if err != nil || !s.FitsMemory(r.Shape, count, r.files) {
-			s.hot.refuse(at)
-			return nil, cmp.Or(err, errors.New("the rollup does not fit in memory"))
-		}
-		return s.folded(r, rows), nil
+		return s.folded(r, rows), r.width(), nil
 	})
+}
+
+// onlyKeys returns the stored rows with NULL for the keys that are not read.
+func (s *Session) onlyKeys(r stored, read []bool) *plan.Block {
+	rows := plan.Filtered(s.StoredRows(r.Bound, r.files))
+	rows.Cols = r.Shape.NewColumns()
+	for i, isRead := range read[:r.grain()] {
+		if !isRead {
+			rows.Select[i] = plan.Cast(plan.Null, r.Shape.Fields[i].Type)
+		}
+	}
+	return rows
 }
 
 // currentRows returns a chosen candidate's rows at the session's snapshots, of
 // whose fields only some are read. The change that tops it up is kept for the next query.
 func (s *Session) currentRows(c *candidate, read []bool) (plan.Relation, error) {
-	r := stored{c.bound, c.reflection.Version, c.files}
+	r := c.stored()
 	var hot *plan.Table
 	var err error
 	// Rows that are replaced are found by all of their keys.

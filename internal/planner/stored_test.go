@@ -12,7 +12,11 @@ import (
 )
 
 func tablesInMemory(w *querytest.World) int {
-	rows, err := w.Engine.Strings(w.Context(), "SELECT count(*) FROM duckdb_tables() WHERE table_name LIKE 'iceblink_hot_%'")
+	return countOf(w, "duckdb_tables() WHERE table_name LIKE 'iceblink_hot_%'")
+}
+
+func countOf(w *querytest.World, from string) int {
+	rows, err := w.Engine.Strings(w.Context(), "SELECT count(*) FROM "+from)
 	require.NoError(w, err)
 	count, err := strconv.Atoi(rows[0][0].String)
 	require.NoError(w, err)
@@ -53,11 +57,44 @@ func TestRollupsInMemoryGiveTheSameAnswers(t *testing.T) {
 	}
 }
 
+func TestDistinctCountsComeFromBitmaps(t *testing.T) {
+	w := withWideReflection(t, query.Config{})
+	w.Run("CREATE TABLE db.names AS SELECT i % 9 AS a, i % 2 AS half FROM range(12) r(i)")
+	counts := []string{
+		"SELECT a, count(DISTINCT v) FROM db.t WHERE b < 5 GROUP BY ROLLUP (a)",
+		"SELECT count(DISTINCT v) FROM db.t WHERE c > 999",
+		"SELECT b, count(DISTINCT v) FILTER (c = 3), count(DISTINCT CASE WHEN c = 4 THEN v END), max(v), count(*) FROM db.t GROUP BY b HAVING count(DISTINCT v) > 1",
+		"SELECT count(DISTINCT a) FROM db.t WHERE c = 1 AND b = 1",
+		"SELECT half, count(DISTINCT c), sum(v) FROM db.names LEFT JOIN db.t USING (a) GROUP BY half",
+	}
+	// These need the values themselves.
+	others := []string{"SELECT count(DISTINCT c), max(c) FROM db.t", "SELECT count(DISTINCT c) FILTER (c > 7), count(DISTINCT c % 3) FROM db.t"}
+	bitmaps := func() int {
+		return countOf(w, "duckdb_columns() WHERE data_type = 'BIT' AND table_name LIKE 'iceblink_hot_%'")
+	}
+	askAll := func() {
+		for _, sql := range append(counts, others...) {
+			w.Served("wide", sql)
+		}
+	}
+	for askAll(); bitmaps() < len(counts); time.Sleep(10 * time.Millisecond) {
+		askAll()
+	}
+	askAll()
+	require.Equal(t, len(counts), bitmaps())
+	for _, change := range []string{"INSERT INTO db.t VALUES (1, 1, 1, 99), (9, 1, 500, NULL)", "DELETE FROM db.t WHERE v = 11", "REFRESH REFLECTION wide"} {
+		w.Run(change)
+		for range 3 {
+			askAll()
+		}
+	}
+}
+
 func TestOfAReflectionPastTheBudgetOnlySmallRollupsAreKept(t *testing.T) {
 	w := withWideReflection(t, query.Config{HotBytes: 2 << 20})
 	for ; tablesInMemory(w) == 0; time.Sleep(10 * time.Millisecond) {
-		w.Served("wide", "SELECT a, b, count(DISTINCT v) FROM db.t WHERE c > 0 GROUP BY ALL")
-		w.Served("wide", "SELECT b, c, count(DISTINCT v) FROM db.t GROUP BY ALL")
+		w.Served("wide", "SELECT a, b, median(v) FROM db.t WHERE c > 0 GROUP BY ALL")
+		w.Served("wide", "SELECT b, c, median(v) FROM db.t GROUP BY ALL")
 		w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")
 	}
 	w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")

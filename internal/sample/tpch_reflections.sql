@@ -100,9 +100,12 @@ CREATE REFLECTION tpch_brand_lines WITH (sort_by = 'p_brand, p_container') AS
 SELECT p_brand, p_container, p_partkey, l_quantity, l_extendedprice
 FROM tpch.lineitem JOIN tpch.part ON p_partkey = l_partkey;
 
-CREATE REFLECTION tpch_shipments WITH (sort_by = 'l_shipinstruct, l_shipmode') AS
+CREATE REFLECTION tpch_shipments WITH (partition_by = 'p_brand', sort_by = 'l_shipinstruct, l_shipmode') AS
 SELECT l_shipinstruct, l_shipmode, p_brand, p_container, p_size, l_quantity, l_extendedprice * (1 - l_discount) AS revenue
 FROM tpch.lineitem JOIN tpch.part ON p_partkey = l_partkey;
+
+CREATE REFLECTION tpch_part_suppliers WITH (sort_by = 'p_size') AS
+SELECT p_size, p_brand, p_type, ps_suppkey FROM tpch.partsupp JOIN tpch.part ON p_partkey = ps_partkey;
 
 CREATE REFLECTION tpch_balances AS
 SELECT substring(c_phone FROM 1 FOR 2) AS country, c_acctbal FROM tpch.customer;

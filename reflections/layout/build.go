@@ -25,7 +25,7 @@ func Narrow(rows *plan.Block, conditions ...plan.Expr) *plan.Block {
 func (s *Shape) Build(rows *plan.Block) *plan.Block {
 	b := &plan.Block{From: rows.From, Where: rows.Where, Cols: s.NewColumns()}
 	if !s.Grouped {
-		b.Select, b.Qualify = s.Keys, s.Qualify
+		b.Select, b.Qualify = slices.Clip(s.Keys), s.Qualify
 		if s.Top > 0 {
 			b.OrderBy, b.Limit = s.OrderBy, plan.Number(strconv.FormatInt(s.Top, 10))
 		}

@@ -110,6 +110,10 @@ func (d *sqlDriver) key(id []string, more ...any) []any {
 }
 
 func (d *sqlDriver) pointer(ctx context.Context, id []string) (location string, err error) {
+	if d.inProcess {
+		// Watching a context takes two goroutines, and longer than the lookup.
+		ctx = context.WithoutCancel(ctx)
+	}
 	err = d.lookup.QueryRowContext(ctx, d.key(id)...).Scan(&location)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", icecat.ErrNoSuchTable

@@ -23,6 +23,9 @@ CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('hour', ts), channel, count(
 /*+ coarser_grain */ SELECT epoch_ms(ts) // 3600000, count(*) FROM s.sales GROUP BY 1;
 /*+ missing_measure */ SELECT max(ts) FROM s.sales;
 
+CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('day', ts), id, store FROM s.sales;
+/*+ served */ SELECT id FROM s.sales WHERE ts < '2024-03-30 12:00' OR store = 1;
+
 CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('week', ts), count(*) FROM s.sales GROUP BY ALL;
 /*+ coarser_grain */ SELECT date_trunc('month', ts), count(*) FROM s.sales GROUP BY 1;
 /*+ served */ SELECT yearweek(ts), count(*) FROM s.sales GROUP BY 1;
