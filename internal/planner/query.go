@@ -155,8 +155,6 @@ func (q *Query) runRewritten() (*engine.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-		s.dump(statement)
-	}
 	if !statement.Reuse && len(statement.Args) == 0 {
 		statement = duckdb.PlannedOnce(statement)
 	}
