@@ -83,6 +83,18 @@ func (t *Table) NameWasReused(c Column) bool {
 	return false
 }
 
+// WasWidened reports whether some schema of the table gives a top-level column,
+// or one of its members, another type, which some of its files may still have.
+func (t *Table) WasWidened(c Column) (widened bool) {
+	for _, source := range t.schemas() {
+		c.walk(func(member Column) {
+			other := t.schema(source).byID[member.ID]
+			widened = widened || other != nil && member.Nesting == Primitive && other.Type != member.Type
+		})
+	}
+	return widened
+}
+
 func namesAnother(among []Column, c Column) bool {
 	return slices.ContainsFunc(among, func(other Column) bool {
 		return strings.EqualFold(other.Name, c.Name) &&

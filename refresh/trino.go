@@ -53,7 +53,7 @@ func (j *job) writeOnTrino(txn *catalog.Txn, route planner.Route) (rows int64, d
 	}
 	j.record.Engine = engine.Trino
 	staged, err := backoff.Retry(j.ctx, func() (*catalog.FileSet, error) {
-		staged, err := j.Trino.Stage(j.ctx, txn, route.TrinoSQL, planner.SortOrder(j.reflection, j.bound))
+		staged, err := j.Trino.Stage(j.ctx, txn, route.TrinoSQL, planner.SortOrder(j.reflection, j.bound), j.Registry.StagingComment(j.reflection.ID))
 		if err != nil && !fault.Is(err, fault.Unavailable) {
 			err = backoff.Permanent(err)
 		}

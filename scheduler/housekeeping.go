@@ -147,7 +147,7 @@ func (s *Scheduler) freed(of string, removed catalog.Removed) {
 }
 
 // dropStrays drops the storage tables of this installation that no definition
-// names, as a crash within CREATE or DROP leaves them.
+// names, as a crash within CREATE or DROP, or during a build on Trino, leaves them.
 func (s *Scheduler) dropStrays(ctx context.Context) (failures error) {
 	for _, name := range s.lake.Catalogs() {
 		namespace := s.lake.ReflectionName(catalog.Name{Catalog: name}, "")
@@ -180,8 +180,11 @@ func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
 		return nil //nolint:nilerr // What cannot be read is not known to be ours.
 	}
 	properties := table.Properties()
-	id := properties[reflections.ReflectionProperty]
-	if !s.refresher.Registry.Owns(table) || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
+	id, staged := s.refresher.Registry.StagedFor(table)
+	if !staged {
+		id = properties[reflections.ReflectionProperty]
+	}
+	if !staged && !s.refresher.Registry.Owns(table) || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
 		return nil
 	}
 	return s.alone(ctx, id, func(ctx context.Context) error { return s.dropUnlessNamed(ctx, name, id) })

@@ -66,6 +66,7 @@ var grammar = map[string]string{
 	"addend": "i|big|d|e|wide|(d * e)|abs(<exact>)",
 	"total": "count(*)|count(<any>)|count(DISTINCT <key>)|min(<key>)|max(<key>)|sum(<addend>)|avg(<addend>)|sum(DISTINCT <addend>)|sum(abs(<float>))|avg(abs(<float>))|" +
 		"bool_and(<bool>)|bool_or(<bool>)|var_samp(d)|stddev_pop(i)|sum(<addend>) FILTER (<bool>)|max(<float>) FILTER (<bool>)",
+	"state": "median(<addend>)|quantile_disc(<key>, 0.9)|arg_max(<key>, id)|arg_min(<key>, id::VARCHAR)|var_pop(e)|count(DISTINCT <key>)",
 	"window": "rank() OVER (ORDER BY <order>)|dense_rank() OVER (PARTITION BY <key> ORDER BY <order>)|row_number() OVER (ORDER BY <order>, id)|" +
 		"lag(<key>, <small>) OVER (ORDER BY <order>, id)|lead(<num>, 1, <number>) OVER (ORDER BY id)|last_value(<key>) OVER (ORDER BY id <frame>)|" +
 		"<total> OVER (PARTITION BY <key>)|<total> OVER (ORDER BY <order>)|<total> OVER (ORDER BY id <frame>)|<total> OVER (PARTITION BY p ORDER BY id <frame>)",
@@ -117,7 +118,7 @@ func newDrawer(t *testing.T) drawer {
 		}
 	}
 	d.Run(d.named("CREATE TABLE $plain AS SELECT ")+strings.Join(columns, ", ")+" FROM range(120) r(n)",
-		d.named("CREATE TABLE $parted PARTITIONED BY ("+d.pick("day(ts)|month(tz)|hour(tz)|year(day)|truncate(2, s)|d|tz")+") AS FROM $plain"))
+		d.named("CREATE TABLE $parted PARTITIONED BY ("+d.pick("day(ts)|month(tz)|hour(tz)|year(day)|truncate(2, s)|d|tz|x")+") AS FROM $plain"))
 	return d
 }
 
@@ -235,4 +236,31 @@ func TestTrinoAgreesOnRandomQueries(t *testing.T) {
 		})
 	}
 	require.Greater(t, answered, *draws/8)
+}
+
+// Trino writes the states, and DuckDB merges them with those of an append.
+func TestTrinoAgreesOnRandomReflections(t *testing.T) {
+	d, built := newDrawer(t), 0
+	for i := 0; i < *draws/20; {
+		totals := d.draw("<total>, <total>, <state>, <state>", d.IntN(2))
+		rows := d.draw(" FROM $plain WHERE <bool>", 0)
+		definition := d.draw("SELECT <key> AS k, p, ", d.IntN(2)) + totals + rows + " GROUP BY 1, 2"
+		if _, err := d.Try(query.Request{SQL: "/*+ engine(duckdb) */" + definition}); err != nil {
+			continue
+		}
+		i++
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			c := d.in(t)
+			c.Run(d.named("DELETE FROM $plain WHERE id >= 90"))
+			if answer := c.Run("CREATE OR REPLACE REFLECTION r AS " + definition); answer.Value("engine") == string(engine.Trino) {
+				built++
+			} else {
+				t.Log("handed back:", definition, answer.Value("engine_reason"))
+			}
+			c.Run(d.named("INSERT INTO $plain FROM $parted WHERE id >= 90"), "ALTER REFLECTION r SET (engine = 'duckdb')", "REFRESH REFLECTION r")
+			c.Served("r", "/*+ engine(duckdb) */ "+definition)
+			c.Same("/*+ engine(duckdb) choose_reflections(r) */ SELECT " + totals + rows)
+		})
+	}
+	require.Greater(t, built, *draws/40)
 }

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -27,6 +28,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/testenv"
+	"github.com/iceblink/iceblink/scheduler"
 )
 
 func TestTrinoBuildsTheRewriteCasesReflections(t *testing.T) {
@@ -175,8 +177,26 @@ func TestTrinoReadsPinnedSnapshotsByFieldID(t *testing.T) {
 	c.agreeOnTrino("SELECT renamed, last FROM " + table + " WHERE renamed = 5 AND last IS NULL")
 }
 
+func TestTrinoFiltersWidenedColumns(t *testing.T) {
+	c, db := newCluster(t, testenv.Unique("widened")), openTrino(t)
+	table := c.namespace + ".t"
+	// Few values in many rows get a Bloom filter.
+	rows := "SELECT (i % 5)::INTEGER AS n, (n / 2)::FLOAT AS f, n::DECIMAL(5, 2) AS d, {'f': f, 'n': n} AS s FROM range(5000) r(i)"
+	c.Run("CREATE TABLE " + table + " AS " + rows)
+	for column, wider := range map[string]string{"n": "BIGINT", "f": "DOUBLE", "d": "DECIMAL(25, 2)", "s.f": "DOUBLE", "s.n": "BIGINT"} {
+		_, err := db.ExecContext(t.Context(), "ALTER TABLE "+table+" ALTER COLUMN "+column+" SET DATA TYPE "+wider)
+		require.NoError(t, err)
+	}
+	c.Run("INSERT INTO " + table + " " + rows + " LIMIT 1")
+	c.agreeOnTrino("SELECT count(*) FROM " + table + " WHERE n = 3 AND f = 1.5 AND d = 3 AND s.f = 1.5 AND s.n = 3")
+	c.agreeOnTrino("SELECT count(*) FROM " + table + " WHERE n IN (SELECT max(n) FROM " + table + ")")
+}
+
 // gateway stands between us and Trino. While it is cut, it lets statements start and then drops them.
-type gateway struct{ cuts, statements atomic.Int64 }
+type gateway struct {
+	cuts, statements atomic.Int64
+	last             atomic.Pointer[string]
+}
 
 func (g *gateway) front(t *testing.T) func(*trino.Config) {
 	return func(config *trino.Config) {
@@ -188,6 +208,9 @@ func (g *gateway) front(t *testing.T) func(*trino.Config) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
 				g.statements.Add(1)
+				statement, _ := io.ReadAll(r.Body) // Trino refuses a part of one.
+				g.last.Store(new(string(statement)))
+				r.Body = io.NopCloser(bytes.NewReader(statement))
 			} else if strings.Contains(r.URL.Path, "/executing/") && g.cuts.Add(-1) >= 0 {
 				// The statement runs to its end, and nobody hears of it.
 				for next := r.URL.Path; next != ""; {
@@ -233,6 +256,34 @@ func TestTrinoFailingLeavesNothingHalfWritten(t *testing.T) {
 	g.cuts.Store(0)
 	c.requireRefresh("REFRESH REFLECTION r", "incremental", engine.Trino)
 	c.Served("r", panel)
+}
+
+// A statement outlives a server that is killed, and its table then has no one to take it.
+func TestTrinoLeavesNoStagingTableForGood(t *testing.T) {
+	var g gateway
+	c, db := newCluster(t, testenv.Unique("strays"), g.front(t)), openTrino(t)
+	c.Run("CREATE TABLE " + c.namespace + ".events AS " + eventRows(0, 30))
+	c.requireRefresh("CREATE REFLECTION r AS SELECT id FROM "+c.namespace+".events", "full", engine.Trino)
+	create, folder := *g.last.Load(), strings.TrimPrefix(c.Service.Registry.Current().Reflections()[0].Version.Table.Location(), "file://")
+	c.Run("DROP REFLECTION r")
+	c.Restart() // Its files go first.
+	for _, statement := range []string{create, strings.NewReplacer(c.Service.Registry.Installation(), "another", "_staging_", "_foreign_", folder, folder+"_foreign").Replace(create)} {
+		_, err := db.ExecContext(t.Context(), statement)
+		require.NoError(t, err)
+	}
+	rowFiles := func() []string {
+		files, _ := filepath.Glob(folder + "/data/*/data/*.parquet")
+		return files
+	}
+	require.NotEmpty(t, rowFiles())
+
+	c.Options.Service.Scheduler = scheduler.Config{Retention: 100 * time.Millisecond}
+	c.Restart()
+	require.Eventually(t, func() bool { return rowFiles() == nil }, patience, 100*time.Millisecond)
+	tables, err := c.Lake.ListTables(t.Context(), c.Lake.ReflectionName(catalog.Name{}, ""))
+	require.NoError(t, err)
+	require.Len(t, tables, 1)
+	require.Contains(t, tables[0].Table, "_foreign_")
 }
 
 func TestTrinoStopsWhatIsCancelled(t *testing.T) {

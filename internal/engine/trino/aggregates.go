@@ -58,13 +58,16 @@ func ordersAlike(t plan.Type) bool {
 	return isScalar(t) || members != nil && !slices.ContainsFunc(members, func(m plan.Field) bool { return !isScalar(m.Type) || m.Type.IsFloat() })
 }
 
-// addend prints a value in a type whose sum does not overflow before DuckDB's does.
+// addend prints a value in a type that has room for its sum.
 func (p *printer) addend(e plan.Expr, t plan.Type) string {
 	if t.IsFloat() {
 		p.unsteady++
 		return p.as(e, plan.Double)
-	} else if t.IsInteger() || t == plan.Boolean {
+	} else if t == plan.BigInt {
 		return p.as(e, plan.HugeInt)
+	} else if t.IsInteger() || t == plan.Boolean {
+		// This is faster, and fails only past four billion of the greatest INTEGER.
+		return p.as(e, plan.BigInt)
 	}
 	return p.expr(e)
 }

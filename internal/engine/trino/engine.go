@@ -129,7 +129,7 @@ func classify(ctx context.Context, err error) error {
 	return &Declined{fmt.Sprintf("Trino refused it (%s): %s", refusal.ErrorName, refusal.Message)}
 }
 
-// isDefect reports an error of Trino's own code, which another attempt would meet again.
+// isDefect reports an error of Trino's own code or a file that it cannot read, which another attempt would meet again.
 func isDefect(refusal *driver.ErrTrino) bool {
-	return strings.HasSuffix(refusal.ErrorName, "COMPILER_ERROR") || refusal.ErrorName == "GENERIC_INTERNAL_ERROR"
+	return strings.HasSuffix(refusal.ErrorName, "COMPILER_ERROR") || refusal.ErrorName == "GENERIC_INTERNAL_ERROR" || refusal.ErrorName == "ICEBERG_BAD_DATA"
 }

@@ -152,8 +152,10 @@ func (p *printer) call(c *plan.Call) string {
 	case plan.OpMember:
 		name, _ := plan.AsText(args[1])
 		value := "(" + p.expr(args[0]) + ")." + plan.QuoteName(name)
-		if p.TypeOf(c).IsTime() {
+		if t := p.TypeOf(c); t.IsTime() {
 			return finiteTime(value)
+		} else if t.IsFloat() {
+			return unskippable(value)
 		}
 		return value
 	case "struct_pack":

@@ -49,6 +49,10 @@ func (e *Engine) ScanSQL(ctx context.Context, files *catalog.FileSet, fields []p
 	return fmt.Sprintf("SELECT %s FROM %s FOR VERSION AS OF %d", list, name, address.Written.ID), p.err
 }
 
+// unskippable hides a column from the filters that Trino tests on statistics and
+// Bloom filters. Those tell -0 from 0, and are read as if in the column's latest type.
+func unskippable(sql string) string { return "IF(" + sql + " IS NOT NULL, " + sql + ")" }
+
 // stored prints a field. Trino reads a pinned snapshot under the schema that it
 // was written with, so the field may have another type there, or be absent.
 func (p *printer) stored(address catalog.Address, f plan.Field) string {
@@ -58,6 +62,10 @@ func (p *printer) stored(address catalog.Address, f plan.Field) string {
 	was, existed := address.Written.Column(f.ID)
 	is, _ := address.Wanted.Column(f.ID)
 	now, _ := address.Wanted.Table.Current().Column(f.ID)
+	name := plan.QuoteName(was.Name)
+	if f.Type.IsFloat() || address.Wanted.Table.WasWidened(was) {
+		name = unskippable(name)
+	}
 	switch {
 	case !existed:
 		return p.cast("NULL", f.Type)
@@ -67,16 +75,17 @@ func (p *printer) stored(address catalog.Address, f plan.Field) string {
 		// Trino 434 skips rows by the statistics of any column that has had the name.
 		return p.decline("the column %s, whose name another column has had", was.Name)
 	case was.Type == f.Type && is.Extends(was) && now.Extends(was):
-		return plan.QuoteName(was.Name)
+		return name
 	case was.Nesting == catalog.Primitive && isNumeric(was.Type):
-		return p.cast(plan.QuoteName(was.Name), f.Type) // It was widened.
+		return p.cast(name, f.Type) // It was widened.
 	}
 	return p.decline("the column %s, whose members have changed since that snapshot", is.Name)
 }
 
 // Stage has Trino's workers write a query's rows, and returns them as the files
 // of a table that no catalog lists. The query has the transaction's columns.
-func (e *Engine) Stage(ctx context.Context, txn *catalog.Txn, query string, sortBy []string) (*catalog.FileSet, error) {
+// The table has the comment for as long as it is listed.
+func (e *Engine) Stage(ctx context.Context, txn *catalog.Txn, query string, sortBy []string, comment string) (*catalog.FileSet, error) {
 	if _, err := e.tableName(txn.Name()); err != nil {
 		return nil, err
 	}
@@ -87,8 +96,8 @@ func (e *Engine) Stage(ctx context.Context, txn *catalog.Txn, query string, sort
 		}
 		columns := join(txn.Fields(), ", ", func(f plan.Field) string { return plan.QuoteName(f.Name) })
 		ctx, stop := e.watch(ctx)
-		_, err = e.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s) WITH (format = 'PARQUET', location = %s%s) AS %s",
-			name, columns, plan.QuoteText(location), arrangement(txn, sortBy), query))
+		_, err = e.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s) COMMENT %s WITH (format = 'PARQUET', location = %s%s) AS %s",
+			name, columns, plan.QuoteText(comment), plan.QuoteText(location), arrangement(txn, sortBy), query))
 		if err != nil {
 			stop()
 		}

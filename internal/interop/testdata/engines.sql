@@ -15,6 +15,7 @@ SELECT n::INTEGER AS id,
    '[1]', '"text"', NULL][n % 6 + 1] AS doc,
   CASE WHEN n % 4 > 0 THEN {'Inner': {'v': i}, 'w': s} END AS st, [i, NULL] AS items, encode(s) AS bytes
 FROM range(390) r(n);
+CREATE TABLE odd_floats AS SELECT '-0.0'::DOUBLE AS x, ['7', 'nan'][n % 2 + 1]::FLOAT AS f, {'x': x} AS st FROM range(500) r(n);
 CREATE TABLE odd_ends AS SELECT ts, ts::DATE AS day, {'ts': ts} AS st FROM (SELECT unnest(['infinity', '-infinity', '2024-01-01'])::TIMESTAMP AS ts);
 
 /*+ trino */ SELECT id, i, big, d, x, f, s, ts, tz, day, b, bytes FROM odd;
@@ -61,6 +62,7 @@ CREATE TABLE odd_ends AS SELECT ts, ts::DATE AS day, {'ts': ts} AS st FROM (SELE
 /*+ trino */ SELECT id FROM odd ORDER BY x NULLS FIRST, f DESC NULLS FIRST, id;
 /*+ trino */ SELECT id, rank() OVER (ORDER BY i * 0e0), rank() OVER (ORDER BY x DESC NULLS FIRST) FROM odd;
 /*+ trino */ SELECT DISTINCT ts + INTERVAL 9000 YEAR, tz - INTERVAL 3000 YEAR, day - 999999 FROM odd ORDER BY 1 DESC;
+/*+ trino */ SELECT count(*) FROM odd_floats WHERE x = 0 AND x IN (0, 1) AND st.x = 0 AND f <> 7 AND f IS DISTINCT FROM 7 AND NOT f < 8;
 
 /*+ infinite */ SELECT year(ts) FROM odd_ends;
 /*+ infinite */ SELECT day FROM odd_ends;
