@@ -79,6 +79,15 @@ func (fs *FileSet) Rows() int64 { return fs.rows }
 // Bytes returns the size of the data files.
 func (fs *FileSet) Bytes() int64 { return fs.bytes }
 
+// Digest is the same for two sets of a table's files only if they have the same rows.
+func (fs *FileSet) Digest() string {
+	var files []*file
+	for _, t := range fs.tasks {
+		files = append(append(append(files, t.data), t.minus...), t.only...)
+	}
+	return digestOf(files)
+}
+
 // Locations returns the data files as the manifests record them, the oldest first.
 func (fs *FileSet) Locations() []string {
 	locations := make([]string, len(fs.tasks))

@@ -137,9 +137,7 @@ func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
 		if from == plan.NoStart {
 			within = to - plan.Day
 		}
-		// With scans of its own, an edge reads only its own files.
-		edge := plan.MapScans(m.Shape.Where(plan.Between(p.Base, p.Type, from, to)), func(s *plan.Scan) plan.Relation { return s.Of(s.Table) })
-		add(m.Shape.Build(edge.(*plan.Block)), &plan.Const{Value: plan.TimeValue(p.Type, within)})
+		add(m.edge(p, from, to), &plan.Const{Value: plan.TimeValue(p.Type, within)})
 	}
 	if whole == nil {
 		m.refuse(CoarserGrain, "it stores no whole %s of the query's range of %s", p.Grain, p.base)
@@ -149,4 +147,17 @@ func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
 	}
 	stored.Where = plan.Conjuncts(plan.Or(whole...))
 	return rows
+}
+
+// edge computes what would be stored for a range of time. It has scans of its
+// own, so that it reads only its own files.
+func (m *matcher) edge(p *pieces, from, to int64) *plan.Block {
+	rows := plan.MapScans(m.Shape.Where(plan.Between(p.Base, p.Type, from, to)), func(scan *plan.Scan) plan.Relation {
+		own := scan.Of(scan.Table)
+		if plan.IsAmong(scan.Cols)(p.Base) && from != plan.NoStart && to != plan.NoEnd {
+			own.Slice = plan.Conjuncts(plan.Between(p.Base, p.Type, p.Grain.Floor(from), p.Grain.Ceil(to)))
+		}
+		return own
+	})
+	return m.Shape.Build(rows.(*plan.Block))
 }

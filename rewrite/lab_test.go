@@ -22,7 +22,7 @@ type lab struct {
 
 func newLab(t *testing.T) lab {
 	w := querytest.New(t, querytest.Options{Threads: 1})
-	oracle, err := duckdb.Open(duckdb.Config{Threads: 1, AllowedDirs: w.Lake.LocalDirs()})
+	oracle, err := duckdb.Open(duckdb.Config{Threads: 1, MemoryLimit: "1GB", AllowedDirs: w.Lake.LocalDirs()})
 	require.NoError(t, err)
 	t.Cleanup(oracle.Close)
 	// This defines date_bin, which DuckDB lacks.

@@ -72,6 +72,11 @@ func (env *Env) foldTime(call *Call) (Value, bool) {
 		v, ok := env.Fold(call.Args[0])
 		return Value{Type: TimestampTZ, Int: v.Int * Second}, ok && v.Type.IsInteger() && 0 <= v.Int && v.Int < 1e10
 	}
+	if call.Op == "epoch_ms" && len(call.Args) == 1 {
+		if v, ok := env.Fold(call.Args[0]); ok && v.Type.IsInteger() {
+			return Value{Type: Timestamp, Int: v.Int * 1000}, 0 <= v.Int && v.Int < 1e13
+		}
+	}
 	step, ok := env.TimeStep(call)
 	if !ok || step.Zone != "" || step.Kind == StepPart || step.Epoch {
 		return Value{}, false

@@ -26,7 +26,7 @@ type Printed struct {
 	SQL  string
 	Args []Value
 	// Direct reports that running the text as it stands, with no optimiser, takes
-	// time in proportion to its tables: it has no cross product and no subquery.
+	// time in proportion to its tables: it has no cross product and no correlated subquery.
 	Direct bool
 	// Windowed is the exception: without the optimiser, a window function takes
 	// time in proportion to the square of a partition's rows.
@@ -73,7 +73,9 @@ type printer struct {
 	err     error
 
 	anonymous, blankConsts, signing, plain, untyped bool
-	filtering, indirect, windowed                   bool
+	indirect, windowed                              bool
+	// Constants become parameters while filtering, and in the conditions of a CASE while measuring.
+	filtering, measuring bool
 }
 
 func newPrinter(r Relation, options Options) *printer {

@@ -83,9 +83,9 @@ func (p *printer) column(column *Column) {
 
 // parameterize says whether constants may become parameters, until restore is called.
 func (p *printer) parameterize(may bool) (restore func()) {
-	outer := p.filtering
-	p.filtering = may
-	return func() { p.filtering = outer }
+	filtering, measuring := p.filtering, p.measuring
+	p.filtering, p.measuring = may, false
+	return func() { p.filtering, p.measuring = filtering, measuring }
 }
 
 // maxParameters keeps long IN lists in the text, where they cost less.
@@ -161,7 +161,10 @@ func (p *printer) call(c *Call) {
 	case OpCase:
 		p.write("CASE")
 		for i := 0; i < last; i += 2 {
-			p.form(" WHEN ? THEN ?", c.Args[i:])
+			restore := p.parameterize(p.filtering || p.measuring)
+			p.clause(" WHEN ", c.Args[i])
+			restore()
+			p.clause(" THEN ", c.Args[i+1])
 		}
 		if c.Args[last] != Null {
 			p.clause(" ELSE ", c.Args[last])
@@ -197,8 +200,9 @@ func (p *printer) function(name string) {
 }
 
 func (p *printer) aggregate(a *Aggregate, nulls string) {
-	// The ORDER BY of a DISTINCT aggregate must repeat the text of its argument.
 	defer p.parameterize(false)()
+	// The ORDER BY of a DISTINCT aggregate must repeat the text of its argument.
+	p.measuring = a.OrderBy == nil
 	if a.Func == "count_star" {
 		p.write("count(*")
 	} else {
@@ -235,7 +239,8 @@ func (p *printer) window(w *Window) {
 }
 
 func (p *printer) subquery(s *Subquery) {
-	p.indirect = true
+	isCorrelated := !p.anonymous && correlated(s.Query)
+	p.indirect = p.indirect || isCorrelated || s.Kind == AnySubquery && s.Op != OpEqual
 	p.write("(")
 	switch {
 	case s.Kind == ExistsSubquery:
@@ -247,7 +252,7 @@ func (p *printer) subquery(s *Subquery) {
 	}
 	p.write("(")
 	// DuckDB runs an EXISTS that needs no outer row with a LIMIT of its own.
-	if s.Kind == ExistsSubquery && !correlated(s.Query) {
+	if s.Kind == ExistsSubquery && !isCorrelated {
 		p.fenced(func() { p.query(s.Query) })
 	} else {
 		p.query(s.Query)

@@ -38,7 +38,10 @@ type Scan struct {
 	Cols    []*Column
 	// Present is TRUE in every row, and so NULL just where an outer join pads.
 	Present *Column
-	origin  *Ref
+	// Slice, if set, holds conditions that every row which matters meets, and that
+	// are likely to be those of later queries too.
+	Slice  []Expr
+	origin *Ref
 }
 
 // NewScan reads the current rows of a table into fresh columns.

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/iceblink/iceblink/catalog"
@@ -20,8 +19,6 @@ const (
 	maxRollupSource = 50_000_000
 	// rowGroupRows is the unit in which DuckDB skips the rows of a table.
 	rowGroupRows = 122_880
-	// maxDimensionRows bounds the base tables that are held for joins with reflections.
-	maxDimensionRows = 100_000
 )
 
 // rowBytes estimates the memory of a row, given the files that it comes from, if any.
@@ -118,29 +115,4 @@ func (s *Session) StoredRows(b *Bound, files *catalog.FileSet) plan.Relation {
 // has any, is served from memory.
 func (s *Session) FitsMemory(shape *layout.Shape, rows int64, files *catalog.FileSet) bool {
 	return rows <= maxHotRows && s.hot.fits(rows*rowBytes(shape.Fields, files))
-}
-
-// hotDimension returns a small base table's scan on memory, or the scan itself.
-func (s *Session) hotDimension(scan *plan.Scan) (*plan.Scan, error) {
-	pinned := s.byUUID[scan.Table.ID]
-	if pinned == nil {
-		return scan, nil
-	}
-	files, err := pinned.Current().Files(s.ctx)
-	if err != nil {
-		return nil, err
-	}
-	width := rowBytes(pinned.table.Fields, files)
-	if files.Rows() > maxDimensionRows || files.Rows()*width > s.HotBytes/32 {
-		return scan, nil
-	}
-	version := strconv.FormatInt(pinned.Current().ID, 10) + pinned.key
-	table, err := s.inMemory(slot{pinned.UUID(), "table"}, version, *pinned.table, width,
-		func() (plan.Relation, error) { return plan.NewScan(pinned.table), nil })
-	if err != nil {
-		return nil, err
-	}
-	// The scan keeps its own fields, which a definition may know by older names.
-	table.Fields = scan.Table.Fields
-	return scan.Of(table), nil
 }

@@ -20,7 +20,7 @@ func (s *Session) place(a Acceleration) (plan.Relation, error) {
 		if slices.Contains(inText, scan) {
 			return scan
 		} else if i < 0 {
-			hot, err := s.hotDimension(scan)
+			hot, err := s.hotBase(scan, used)
 			failure = cmp.Or(failure, err)
 			return cmp.Or(hot, scan)
 		}

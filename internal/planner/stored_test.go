@@ -90,6 +90,29 @@ func TestDistinctCountsComeFromBitmaps(t *testing.T) {
 	}
 }
 
+func TestTheEdgesOfARollingWindowComeFromMemory(t *testing.T) {
+	w := querytest.New(t, querytest.Options{})
+	w.Run("CREATE SCHEMA db", "CREATE TABLE db.t AS SELECT TIMESTAMP '2025-01-01' + to_seconds(i) ts, i % 7 a, i % 13 v FROM range(120000) r(i)",
+		"CREATE REFLECTION hourly AS SELECT date_trunc('hour', ts), a, sum(v) FROM db.t GROUP BY ALL")
+	askAll := func() {
+		for _, minute := range []string{"10", "20", "59"} {
+			w.Served("hourly", "SELECT a, sum(v), count(*) FILTER (ts > '2025-01-01 09:"+minute+"') FROM db.t WHERE ts > '2025-01-01 03:"+minute+"' GROUP BY a")
+		}
+	}
+	const withSlices = 3
+	for askAll(); tablesInMemory(w) < withSlices; time.Sleep(10 * time.Millisecond) {
+		askAll()
+	}
+	for _, change := range []string{
+		"INSERT INTO db.t VALUES ('2025-01-03', 1, 5)", "INSERT INTO db.t VALUES ('2025-01-01 03:30', 1, 500)",
+		"DELETE FROM db.t WHERE v = 3", "REFRESH REFLECTION hourly", "DELETE FROM db.t WHERE v = 4",
+	} {
+		askAll()
+		w.Run(change)
+		askAll()
+	}
+}
+
 func TestOfAReflectionPastTheBudgetOnlySmallRollupsAreKept(t *testing.T) {
 	w := withWideReflection(t, query.Config{HotBytes: 2 << 20})
 	for ; tablesInMemory(w) == 0; time.Sleep(10 * time.Millisecond) {

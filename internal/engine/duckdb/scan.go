@@ -68,6 +68,10 @@ func partSQL(part catalog.Part, fields []plan.Field, opts ScanOptions) string {
 		}
 		return "CAST(" + data.column(c) + " AS " + string(f.Type) + ")"
 	}
+	if len(fields) == 0 && !opts.Positions && part.Match == nil && part.Exclude == nil && part.Positions == nil {
+		// Given no schema, DuckDB counts rows from the footers.
+		return "SELECT " + scanList(nil, opts, nil, "", "") + " FROM read_parquet([" + data.fileList() + "], hive_partitioning = false)"
+	}
 	var file string
 	if opts.Positions {
 		file = data.perFile(plan.Varchar, func(f catalog.ScanFile) string { return plan.TextSQL(f.Location) })

@@ -28,12 +28,15 @@ func (s parquetSource) from() string {
 		columns = []catalog.Column{{Field: plan.Field{ID: 1<<31 - 100, Type: plan.Boolean}}}
 	}
 	var rows int64
-	files := joinEach(s.Files, ", ", func(f catalog.ScanFile) string {
+	for _, f := range s.Files {
 		rows += f.Rows
-		return fileLiteral(f.Path)
-	})
+	}
 	return fmt.Sprintf("read_parquet([%s], schema = %s, hive_partitioning = false, explicit_cardinality = %d, can_have_nan = %t) %s",
-		files, s.schemaOf(columns, nil), rows, s.HiddenNaN, s.alias)
+		s.fileList(), s.schemaOf(columns, nil), rows, s.HiddenNaN, s.alias)
+}
+
+func (s parquetSource) fileList() string {
+	return joinEach(s.Files, ", ", func(f catalog.ScanFile) string { return fileLiteral(f.Path) })
 }
 
 // schemaOf describes columns to the reader: the members of parent, or else top-level ones.

@@ -12,6 +12,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('hour', ts), channel, count(
 /*+ served */ SELECT channel, count(*) FILTER (ts > '2024-04-02 10:20'), count(*) FILTER (ts <= '2024-04-02 10:40') FROM s.sales WHERE ts > '2024-03-29 01:10' GROUP BY 1;
 /*+ served */ SELECT ts >= '2024-04-01 00:44:59.999999' AS recent, count(*), count(DISTINCT store) FROM s.sales GROUP BY 1;
 /*+ served */ SELECT count(*) FROM s.sales WHERE ts < '2024-03-29 10:20' OR ts > '2024-04-02 10:20' OR channel = 'app';
+/*+ served */ SELECT count(*) FROM s.sales WHERE ts >= epoch_ms(1711707600123) AND ts < epoch_ms(1712016000000);
 /*+ served */ SELECT count(*) FROM s.sales WHERE epoch(ts) >= 1711707600 AND epoch(ts) < 1712016000;
 /*+ coarser_grain */ SELECT count(*) FROM s.sales WHERE epoch(ts) >= 1711707600.5;
 /*+ coarser_grain */ SELECT minute(ts), count(*) FROM s.sales GROUP BY 1;
