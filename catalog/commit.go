@@ -94,7 +94,8 @@ func (c *commit) attempt(ctx context.Context, h *handle, on *Table) (*Table, err
 	}
 	c.sent = true
 	t, err := h.commit(ctx, on, c.change(on, snapshot))
-	c.inDoubt = c.inDoubt || err != nil && !slices.Contains([]fault.Code{fault.Conflict, fault.InvalidInput, fault.Forbidden, fault.NotFound}, fault.CodeOf(err))
+	refusals := []fault.Code{fault.Conflict, fault.InvalidInput, fault.Forbidden, fault.NotFound}
+	c.inDoubt = c.inDoubt || err != nil && !errors.Is(err, backend.ErrNotApplied) && !slices.Contains(refusals, fault.CodeOf(err))
 	return t, err
 }
 

@@ -1,6 +1,7 @@
 package refresh_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,10 +42,12 @@ func sumAfter(commit int64) (sum int64) {
 }
 
 // usage is what the process holds. Resident memory and files are known only on Linux.
-type usage struct{ heap, resident, goroutines, files, disk int64 }
+type usage struct{ heap, engine, resident, goroutines, files, disk int64 }
 
-func usageOf(dir string) (u usage) {
-	runtime.GC()
+func (w *world) usage() (u usage) {
+	runtime.GC() // Pools last for two collections.
+	debug.FreeOSMemory()
+	u.engine = must(strconv.ParseInt(must(w.Engine.Strings(w.Context(), "SELECT sum(memory_usage_bytes) FROM duckdb_memory()"))[0][0].String, 10, 64))
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	open, _ := os.ReadDir("/proc/self/fd")
@@ -50,7 +55,10 @@ func usageOf(dir string) (u usage) {
 		u.resident = must(strconv.ParseInt(strings.Fields(string(pages))[1], 10, 64)) * int64(os.Getpagesize())
 	}
 	u.heap, u.goroutines, u.files = int64(memory.HeapAlloc), int64(runtime.NumGoroutine()), int64(len(open))
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+	_ = filepath.Walk(w.Options.Lake.DataDir, func(path string, info fs.FileInfo, err error) error {
+		if strings.HasSuffix(path, filepath.Join("warehouse", "db")) {
+			return fs.SkipDir // Its files are the outsider's to clean up.
+		}
 		if err == nil {
 			u.disk += info.Size()
 		}
@@ -60,9 +68,11 @@ func usageOf(dir string) (u usage) {
 }
 
 func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
+	limits := query.DefaultLimits
+	limits.HistorySize = 1000
 	w := openWorld(t, querytest.Options{
-		Scheduled: true, Lake: catalog.Config{Cache: catalog.CacheConfig{MetadataSize: "4MB"}},
-		Service: query.Config{RefreshLimits: asLog, Scheduler: scheduler.Config{Settle: 50 * time.Millisecond, Retention: 5 * time.Second}},
+		Scheduled: true, Lake: catalog.Config{Cache: catalog.CacheConfig{MetadataSize: "1MB"}},
+		Service: query.Config{Limits: limits, RefreshLimits: asLog, Scheduler: scheduler.Config{Settle: 50 * time.Millisecond, Retention: 5 * time.Second}},
 	})
 	w.Run("CREATE TABLE db.t AS SELECT 0::BIGINT k, 0::BIGINT v", "CREATE REFLECTION kept AS SELECT k, sum(v), max(v) FROM db.t GROUP BY k")
 	var begun, committed, served atomic.Int64
@@ -70,9 +80,13 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	var others sync.WaitGroup
 	defer others.Wait()
 	defer done()
+	pace := time.Duration(1)
+	if *soak > 0 {
+		pace = 2 // A long run leaves room for other work.
+	}
 	repeat := func(pause time.Duration, do func()) {
 		others.Go(func() {
-			for ; writing.Err() == nil; time.Sleep(pause) {
+			for ; writing.Err() == nil; time.Sleep(pace * pause) {
 				do()
 			}
 		})
@@ -98,8 +112,7 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	}
 
 	var usages []usage
-	storage := filepath.Join(w.Options.Lake.DataDir, "warehouse", "iceblink_reflections")
-	for start := time.Now(); !t.Failed() && (begun.Load() < 30 || time.Since(start) < *soak); time.Sleep(100 * time.Millisecond) {
+	for start := time.Now(); !t.Failed() && (begun.Load() < 30 || time.Since(start) < *soak); time.Sleep(pace * 100 * time.Millisecond) {
 		n := begun.Add(1)
 		require.NoError(t, w.Outsider.Add(t.Context(), "db.t", catalogtest.Equality(fmt.Sprintf("SELECT %d::BIGINT k", n%window), "{k: 1}", 1),
 			catalogtest.File{Query: fmt.Sprintf("SELECT %d::BIGINT k, %d::BIGINT v", n%window, n), FieldIDs: "{k: 1, v: 2}"}))
@@ -109,19 +122,28 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 			w.compact("db.t")
 			must(w.Lake.ExpireSnapshots(t.Context(), w.Table("db.t").Name(), time.Now().Add(-5*time.Second)))
 		}
-		if *soak > 0 && time.Since(start) > time.Duration(len(usages)+1)**soak/11 {
-			usages = append(usages, usageOf(storage))
+		if *soak > 0 && time.Since(start) > time.Duration(len(usages)+1)**soak/29 {
+			usages = append(usages, w.usage())
 			t.Logf("after %d commits: %+v", n, usages[len(usages)-1])
 		}
 	}
 	require.Positive(t, served.Load())
 	if *soak > 0 {
-		// By the middle of the run, the bounded caches are full.
-		middle, last := usages[len(usages)/2], usages[len(usages)-1]
-		assert.Less(t, last.heap, middle.heap*3/2)
-		assert.LessOrEqual(t, last.resident, middle.resident*3/2)
-		assert.Less(t, last.goroutines, middle.goroutines+20)
-		assert.Less(t, last.files, middle.files+20)
-		assert.Less(t, last.disk, middle.disk*3)
+		// After a quarter of the run, the bounded caches are full.
+		quarter := len(usages) / 4
+		flat := func(name string, factor float64, slack int64, of func(usage) int64) {
+			median := func(usages []usage) int64 {
+				return of(slices.SortedFunc(slices.Values(usages), func(a, b usage) int { return cmp.Compare(of(a), of(b)) })[len(usages)/2])
+			}
+			early, late := median(usages[quarter:2*quarter]), median(usages[len(usages)-quarter:])
+			t.Logf("%s: %d in the second quarter, %d in the last", name, early, late)
+			assert.LessOrEqual(t, late, int64(float64(early)*factor)+slack, name)
+		}
+		flat("Go's heap", 1.2, 0, func(u usage) int64 { return u.heap })
+		flat("DuckDB's memory", 1, 1<<20, func(u usage) int64 { return u.engine })
+		flat("resident memory", 1.05, 0, func(u usage) int64 { return u.resident })
+		flat("goroutines", 1, 5, func(u usage) int64 { return u.goroutines })
+		flat("open files", 1, 8, func(u usage) int64 { return u.files })
+		flat("disk", 1.2, 0, func(u usage) int64 { return u.disk })
 	}
 }

@@ -8,29 +8,33 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go"
+	iceio "github.com/apache/iceberg-go/io"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/server/process"
 )
 
 var (
-	crashes   = flag.Int("crashes", 4, "how often TestCrashes kills the server")
+	crashes   = flag.Int("crashes", 7, "how often TestCrashes kills the server, and TestCrashesInTheFirstStart a fifth as often")
 	crashSeed = flag.Uint64("crash-seed", 1, "seeds the work and the moments of TestCrashes")
 )
 
 // TestMain lets a test start this binary as the real program.
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
+		if file := os.Getenv(aimEnv); file != "" {
+			go aim(file).watch()
+		}
 		main()
 	}
 	os.Exit(m.Run())
@@ -46,12 +50,75 @@ var crashReflections = map[string]string{
 	"raw":     "SELECT batch, id FROM logs.events",
 }
 
+// phases are where the kills land, in turn, as patterns for a goroutine's stack.
+var phases = []string{
+	`load\.\(\*Loader\)\.Load`,
+	`catalog\.\(\*handle\)\.commit`,
+	`refresh\.\(\*job\)\.apply`,
+	`catalog\.\(\*Txn\)(.+\n)*.*scheduler/follow\.`,
+	`refresh\.\(\*job\)\.(write|commit)(.+\n)*.*refresh\.\(\*job\)\.compact`,
+	`catalog\.\(\*Lake\)\.(RemoveOrphans|ExpireSnapshots)`,
+	`catalog\.\(\*Table\)\.Purge|catalog\.\(\*Lake\)\.DropTable`,
+}
+
+// served is a server in a process of its own.
+type served struct {
+	*testing.T
+	*process.Server
+}
+
+func startProcess(t *testing.T, dir, config string) served {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	server, err := process.Start(t.Context(), dir, config, t.Output())
+	require.NoError(t, err)
+	t.Cleanup(server.Kill)
+	return served{t, server}
+}
+
+// rows runs a statement on the base tables, or else requires that a reflection answers it.
+func (s served) rows(sql string, base bool) [][]client.Cell {
+	s.Helper()
+	reply, err := s.Query(s.Context(), client.Request{SQL: sql, NoReflections: base, NoCache: true})
+	require.NoError(s, err, "%.200s", sql)
+	require.True(s, base || len(reply.Acceleration.Reflections) > 0, "no reflection answered %s", sql)
+	return reply.Rows
+}
+
+func (s served) setUpLogs() {
+	s.rows("CREATE SCHEMA logs", true)
+	s.rows("CREATE TABLE logs.events AS SELECT 0::BIGINT AS batch, i AS id FROM range(15000) t(i)", true)
+	for name, sql := range crashReflections {
+		s.rows(fmt.Sprintf("CREATE REFLECTION %s WITH (publish = 'logs.%[1]s') AS %s", name, sql), true)
+	}
+}
+
+// requireWhole checks the table against the ledger, and the reflections against the table.
+func (s served) requireWhole(known *ledger, when string) {
+	found := map[int]bool{}
+	for _, row := range s.rows("SELECT batch, count(*) FROM logs.events WHERE batch > 0 GROUP BY 1", true) {
+		batch, _ := strconv.Atoi(row[0].String())
+		require.Equal(s, strconv.Itoa(batchRows), row[1].String(), "batch %d %s", batch, when)
+		found[batch] = true
+	}
+	if delete(known.present, known.inDoubt); found[known.inDoubt] {
+		known.present[known.inDoubt] = true
+	}
+	require.Equal(s, known.present, found, when)
+	for name, sql := range crashReflections {
+		digest := func(from string) string { return "SELECT count(*), sum(hash(r)) FROM (" + from + ") r" }
+		want := s.rows(digest(sql), true)
+		require.NotEqual(s, "full", s.rows("REFRESH REFLECTION "+name, true)[0][1].String(), "%s %s", name, when)
+		require.Equal(s, want, s.rows(`/*+ consider_reflections("`+name+`") choose_reflections("`+name+`") */ `+digest(sql), false), "%s %s", name, when)
+		require.Equal(s, want, s.rows(digest("FROM logs."+name), true), "published %s %s", name, when)
+	}
+}
+
 // ledger is what a client knows of the batches that it has written.
 type ledger struct {
 	next int
 	// present is true for an acknowledged write, and lacks an acknowledged delete.
 	present map[int]bool
-	// inDoubt is the batch whose statement had no answer.
+	// inDoubt is the batch whose statement had no answer, if any.
 	inDoubt int
 }
 
@@ -66,6 +133,7 @@ func (l *ledger) write(ctx context.Context, c *client.Client, random *rand.Rand,
 		l.inDoubt = 1 + random.IntN(l.next)
 		if _, err = c.Run(ctx, fmt.Sprintf("DELETE FROM logs.events WHERE batch = %d", l.inDoubt)); err == nil {
 			delete(l.present, l.inDoubt)
+			l.inDoubt = 0
 		}
 		return err
 	case 1:
@@ -81,7 +149,7 @@ func (l *ledger) write(ctx context.Context, c *client.Client, random *rand.Rand,
 		_, err = c.Run(ctx, fmt.Sprintf("INSERT INTO logs.events SELECT %d, %[1]d * 997 + i FROM range(%d) t(i)", l.next, batchRows))
 	}
 	if err == nil {
-		l.present[l.next] = true
+		l.present[l.next], l.inDoubt = true, 0
 	}
 	return err
 }
@@ -96,118 +164,105 @@ func churn(ctx context.Context, c *client.Client, random *rand.Rand) error {
 }
 
 func TestCrashes(t *testing.T) {
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	ctx, dir, uploads := t.Context(), t.TempDir(), t.TempDir()
+	ctx, dir, uploads, target := t.Context(), t.TempDir(), t.TempDir(), newAim(t)
 	seeded := func(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*crashSeed, stream)) }
 	moments, writes, churns := seeded(0), seeded(1), seeded(2)
-	var server *process.Server
-	start := func() {
-		var err error
-		server, err = process.Start(ctx, dir, hastyConfig, t.Output())
-		require.NoError(t, err)
-	}
-	start()
-	defer func() { server.Kill() }()
-	rows := func(sql string, base bool) [][]client.Cell {
-		reply, err := server.Query(ctx, client.Request{SQL: sql, NoReflections: base, NoCache: true})
-		require.NoError(t, err, sql)
-		require.True(t, base || len(reply.Acceleration.Reflections) > 0, "no reflection answered %s", sql)
-		return reply.Rows
-	}
-	rows("CREATE SCHEMA logs", true)
-	rows("CREATE TABLE logs.events AS SELECT 0::BIGINT AS batch, i AS id FROM range(15000) t(i)", true)
-	for name, sql := range crashReflections {
-		rows(fmt.Sprintf("CREATE REFLECTION %s WITH (publish = 'logs.%[1]s') AS %s", name, sql), true)
-	}
+	server := startProcess(t, dir, hastyConfig)
+	server.setUpLogs()
 	known := &ledger{present: map[int]bool{}}
 	for crash := range *crashes {
-		// The moment is some way into a statement, so that a slow machine does as much work.
-		reached := make(chan struct{})
-		var clients sync.WaitGroup
-		var killed atomic.Bool
+		phase := phases[crash%len(phases)]
+		target.at(t, phase, 1+moments.IntN(12))
+		deadline := time.Now().Add(5 * time.Minute)
 		worked := func(err error) bool {
-			assert.True(t, err == nil || killed.Load(), "before crash %d: %v", crash, err)
-			return err == nil
+			assert.True(t, err == nil || target.hit(), "before crash %d: %v", crash, err)
+			return err == nil && assert.True(t, time.Now().Before(deadline), "the server never got to %s", phase)
 		}
-		clients.Go(func() {
-			arrive := sync.OnceFunc(func() { close(reached) })
-			defer arrive()
-			for left := writes.IntN(4); worked(known.write(ctx, server.Client, writes, uploads)); left-- {
-				if left == 0 {
-					arrive()
-				}
-			}
-		})
+		var clients sync.WaitGroup
 		clients.Go(func() {
 			for worked(churn(ctx, server.Client, churns)) { //nolint:revive // It works until the server is gone.
 			}
 		})
-		<-reached
-		time.Sleep(time.Duration(moments.Int64N(int64(150 * time.Millisecond))))
-		killed.Store(true)
-		server.Kill()
+		for worked(known.write(ctx, server.Client, writes, uploads)) { //nolint:revive // So does this.
+		}
 		clients.Wait()
-		start()
-
-		found := map[int]bool{}
-		for _, row := range rows("SELECT batch, count(*) FROM logs.events WHERE batch > 0 GROUP BY 1", true) {
-			batch, _ := strconv.Atoi(row[0].String())
-			require.Equal(t, strconv.Itoa(batchRows), row[1].String(), "batch %d after crash %d", batch, crash)
-			found[batch] = true
-		}
-		if delete(known.present, known.inDoubt); found[known.inDoubt] {
-			known.present[known.inDoubt] = true
-		}
-		require.Equal(t, known.present, found, "after crash %d", crash)
-		for name, sql := range crashReflections {
-			digest := func(from string) string { return "SELECT count(*), sum(hash(r)) FROM (" + from + ") r" }
-			want := rows(digest(sql), true)
-			require.NotEqual(t, "full", rows("REFRESH REFLECTION "+name, true)[0][1].String(), "%s after crash %d", name, crash)
-			require.Equal(t, want, rows(`/*+ consider_reflections("`+name+`") choose_reflections("`+name+`") */ `+digest(sql), false), "%s after crash %d", name, crash)
-			require.Equal(t, want, rows(digest("FROM logs."+name), true), "published %s after crash %d", name, crash)
-		}
+		server.Kill()
+		require.True(t, target.hit())
+		server = startProcess(t, dir, hastyConfig)
+		server.requireWhole(known, fmt.Sprintf("after crash %d, in %s", crash, phase))
 	}
 	t.Logf("%d writes", known.next)
-
-	lake, err := catalog.Open(ctx, catalog.Config{DataDir: dir, Cache: catalog.CacheConfig{Dir: t.TempDir()}})
-	require.NoError(t, err)
-	defer lake.Close()
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Empty(c, leftovers(ctx, c, lake, dir))
-		storage, err := lake.ListTables(ctx, lake.ReflectionName(catalog.Name{}, ""))
-		require.NoError(c, err)
-		assert.Len(c, storage, len(rows("FROM sys.reflections", true)))
-	}, time.Minute, 500*time.Millisecond)
+	server.requireNoLeftovers(dir)
 }
 
-// leftovers lists the files in no table's folder, and the data files and manifest lists of no snapshot.
-func leftovers(ctx context.Context, t require.TestingT, lake *catalog.Lake, dir string) (unused []string) {
-	used := map[string]bool{}
-	namespaces, err := lake.ListNamespaces(ctx, catalog.Embedded)
-	require.NoError(t, err)
-	for _, namespace := range namespaces {
-		names, err := lake.ListTables(ctx, namespace)
-		require.NoError(t, err)
-		for _, name := range names {
-			table, err := lake.Table(ctx, name.Parts(), 0)
+func TestCrashesInTheFirstStart(t *testing.T) {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	target, moments := newAim(t), rand.New(rand.NewPCG(*crashSeed, 0))
+	for hits, attempts := 0, 0; hits <= *crashes/5; attempts++ {
+		require.Less(t, attempts, 20*(hits+5), "the kills miss")
+		dir := t.TempDir()
+		target.at(t, []string{`goose/v3\.\(\*Provider\)\.Up`, `store\.Open`, `catalog\.Open`}[hits%3], 1+moments.IntN(8))
+		if missed, err := process.Start(t.Context(), dir, "", t.Output()); err == nil {
+			missed.Kill()
+			continue
+		}
+		require.True(t, target.hit())
+		hits++
+		server := startProcess(t, dir, "log_level: error")
+		server.rows("CREATE SCHEMA db", true)
+		server.rows("CREATE TABLE db.t AS FROM range(3)", true)
+		server.rows("CREATE REFLECTION r AS SELECT sum(range) FROM db.t", true)
+		require.Equal(t, "3", server.rows("/*+ choose_reflections(r) */ SELECT sum(range) FROM db.t", false)[0][0].String())
+		server.Kill()
+	}
+}
+
+// requireNoLeftovers waits until the warehouse has only what iceberg-go can reach from the catalog.
+func (s served) requireNoLeftovers(dir string) {
+	other, err := catalogtest.OpenOutsider(dir, nil)
+	require.NoError(s, err)
+	defer other.Close()
+	require.EventuallyWithT(s, func(c *assert.CollectT) {
+		used, storage := reachable(s.Context(), c, other)
+		assert.Len(c, s.rows("FROM sys.reflections", true), storage)
+		var leftovers []string
+		require.NoError(c, filepath.WalkDir(filepath.Join(dir, "warehouse"), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && !used["file://"+path] {
+				leftovers = append(leftovers, path)
+			}
+			return err
+		}))
+		assert.Empty(c, leftovers)
+	}, time.Minute, time.Second)
+}
+
+// reachable returns every table's files, and counts the storage tables.
+func reachable(ctx context.Context, t require.TestingT, other *catalogtest.Outsider) (used map[string]bool, storage int) {
+	used = map[string]bool{}
+	for _, namespace := range []string{"logs", "iceblink_reflections"} {
+		storage = 0
+		for name, err := range other.Catalog.ListTables(ctx, []string{namespace}) {
 			require.NoError(t, err)
-			used[table.Location()] = true
-			for _, snapshot := range table.Snapshots() {
-				files, err := snapshot.Files(ctx)
+			storage++
+			table, err := other.Catalog.LoadTable(ctx, name)
+			require.NoError(t, err)
+			used[table.MetadataLocation()] = true
+			for earlier := range table.Metadata().PreviousFiles() {
+				used[earlier.MetadataFile] = true
+			}
+			for _, snapshot := range table.Metadata().Snapshots() {
+				used[snapshot.ManifestList] = true
+				manifests, err := snapshot.Manifests(iceio.LocalFS{})
 				require.NoError(t, err)
-				for _, location := range append(files.Locations(), snapshot.Bookmark(ctx).ManifestList) {
-					used[location] = true
+				for _, manifest := range slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool { return used[m.FilePath()] }) {
+					used[manifest.FilePath()] = true
+					for entry, err := range manifest.Entries(iceio.LocalFS{}, true) {
+						require.NoError(t, err)
+						used[entry.DataFile().FilePath()] = true
+					}
 				}
 			}
 		}
 	}
-	require.NoError(t, filepath.WalkDir(filepath.Join(dir, "warehouse"), func(path string, entry fs.DirEntry, err error) error {
-		name, location := filepath.Base(path), "file://"+path
-		isData := strings.HasSuffix(name, ".parquet") && !strings.Contains(name, "delete") || strings.HasPrefix(name, "snap-")
-		if err == nil && !entry.IsDir() && (isData && !used[location] || !used["file://"+filepath.Dir(filepath.Dir(path))]) {
-			unused = append(unused, path)
-		}
-		return err
-	}))
-	return unused
+	return used, storage
 }

@@ -63,7 +63,7 @@ func New(ctx context.Context, cfg Config) (*Planner, error) {
 	}
 	return &Planner{
 		Config: cfg, dialect: dialect, defaultCatalog: cfg.Lake.Catalogs()[0],
-		hot:        newHotTables(ctx, cfg.Engine, cfg.HotBytes, cfg.Log),
+		hot:        newHotTables(duckdb.ReadingOnce(ctx), cfg.Engine, cfg.HotBytes, cfg.Log),
 		schemas:    memo.New(memo.Options[string, *schema]{Max: 10_000}),
 		shortNames: memo.New(memo.Options[string, []string]{Max: 10_000, Lifetime: 5 * time.Second}),
 	}, nil
@@ -114,7 +114,17 @@ func (p *Planner) Session(ctx context.Context, maxStaleness time.Duration) *Sess
 func (s *Session) Context() context.Context { return s.ctx }
 
 // Close lets go of the files and in-memory tables that printed SQL refers to.
-func (s *Session) Close() { s.releaseFrom(0) }
+func (s *Session) Close() {
+	s.releaseFrom(0)
+	select {
+	case <-s.Set.Superseded():
+		// The session may have kept something for a reflection after it was forgotten.
+		for r := range s.Set.GoneFrom(s.Registry.Current()) {
+			s.Forget(r)
+		}
+	default:
+	}
+}
 
 // Step runs f, and then lets go of what it took, so that work in batches never
 // holds more than one.

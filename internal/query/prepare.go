@@ -163,8 +163,8 @@ type Batch struct {
 	Rows   int
 }
 
-// batchBytes leaves room below syntax.MaxBytes for the casts that INSERT adds.
-const batchBytes = 512 << 10
+// batchBytes stays within syntax.MaxValues, and within syntax.MaxBytes with the casts that INSERT adds.
+const batchBytes = 256 << 10
 
 // Batches returns the runs that apply a statement to each row of parameters.
 // The rows of an INSERT ... VALUES share runs, since each is a commit.

@@ -23,6 +23,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/load"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/web"
 )
 
@@ -121,6 +122,15 @@ func (s *Server) claimDataDir() (err error) {
 }
 
 func (s *Server) openService(ctx context.Context) (*rest.API, error) {
+	// The state of a later release is refused before anything else is touched.
+	state, err := store.Open(ctx, s.cfg.DataDir, s.cfg.State)
+	if err == nil {
+		err = state.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+
 	// What is here is left over from a server that was killed.
 	scratch := filepath.Join(s.cfg.DataDir, query.ScratchDir)
 	uploads := filepath.Join(scratch, "uploads")

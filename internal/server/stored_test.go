@@ -1,10 +1,14 @@
 package server_test
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,12 +68,56 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	_, err = db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
-	before, err := os.ReadFile(path)
-	require.NoError(t, err)
+	before := contents(t, cfg.DataDir)
 
 	_, err = server.Start(t.Context(), cfg, slog.New(slog.DiscardHandler))
 	require.ErrorContains(t, err, "upgrade Iceblink")
-	after, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.Equal(t, before, after)
+	require.Equal(t, before, contents(t, cfg.DataDir))
+}
+
+// contents returns a digest of each file that holds something, and that a backup would take.
+func contents(t *testing.T, dir string) map[string][sha256.Size]byte {
+	digests := map[string][sha256.Size]byte{}
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if len(content) > 0 && !strings.HasPrefix(name, "cache/") {
+			digests[name] = sha256.Sum256(content)
+		}
+		return err
+	}))
+	return digests
+}
+
+func TestBackupAndRestore(t *testing.T) {
+	cfg, backup := servertest.Config(t), t.TempDir()
+	const sum = "SELECT sum(v) FROM db.t"
+	original, c := servertest.Start(t, cfg)
+	for _, sql := range []string{"CREATE SCHEMA db", "CREATE TABLE db.t AS SELECT 1 v", "CREATE REFLECTION total AS " + sum, "INSERT INTO db.t VALUES (10)"} {
+		servertest.Rows(t, c, sql)
+	}
+	require.NoError(t, original.Close())
+	require.NoError(t, os.CopyFS(backup, os.DirFS(cfg.DataDir)))
+	require.NoError(t, errors.Join(os.RemoveAll(filepath.Join(backup, "cache")), os.RemoveAll(filepath.Join(backup, "iceblink-scratch"))))
+
+	restoreAndWrite := func(cfg server.Config) {
+		require.NoError(t, errors.Join(os.RemoveAll(cfg.DataDir), os.CopyFS(cfg.DataDir, os.DirFS(backup))))
+		s, c := servertest.Start(t, cfg)
+		servertest.Rows(t, c, "INSERT INTO db.t VALUES (100)")
+		require.Equal(t, "incremental", servertest.Rows(t, c, "REFRESH REFLECTION total")[0][1])
+		reply, err := c.Run(t.Context(), "/*+ choose_reflections(total) */ "+sum)
+		require.NoError(t, err)
+		require.Equal(t, []string{"total"}, reply.Acceleration.Reflections)
+		require.Equal(t, "111", reply.Rows[0][0].String())
+		servertest.Rows(t, c, "DROP REFLECTION total")
+		servertest.Rows(t, c, "DROP TABLE db.t")
+		require.NoError(t, s.Close())
+	}
+	before, elsewhere := contents(t, cfg.DataDir), servertest.Config(t)
+	elsewhere.Lake.Relocate = []string{"file://" + filepath.Join(cfg.DataDir, "warehouse") + "=" + filepath.Join(elsewhere.DataDir, "warehouse")}
+	restoreAndWrite(elsewhere)
+	require.Equal(t, before, contents(t, cfg.DataDir), "the copy touched its original")
+	restoreAndWrite(cfg)
 }

@@ -53,6 +53,9 @@ type Change struct {
 	Stamp string
 }
 
+// ErrNotApplied marks the failure of a commit that certainly changed nothing.
+var ErrNotApplied = errors.New("nothing was committed")
+
 // driver is one kind of catalog. An id is a namespace followed by a table's name.
 type driver interface {
 	library() icecat.Catalog
@@ -246,7 +249,7 @@ func (c *Catalog) Stage(ctx context.Context, id []string, def Definition) (*Vers
 
 // Commit applies a change to base. It fails with fault.Conflict, having changed
 // nothing, if another commit came first. After fault.Unavailable or a
-// cancellation, the outcome is not known.
+// cancellation, the outcome is not known, unless the error is ErrNotApplied.
 func (c *Catalog) Commit(ctx context.Context, id []string, base *Version, change Change) (*Version, error) {
 	return call(ctx, c, func(ctx context.Context, d driver) (*Version, error) { return d.commit(ctx, id, base, change) })
 }

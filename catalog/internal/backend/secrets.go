@@ -102,14 +102,16 @@ func (s *secrets) redact(err error) error {
 			text = strings.ReplaceAll(text, secret, "[secret]")
 		}
 	}
-	return redacted{text, errors.Is(err, fs.ErrNotExist)}
+	return redacted{text, errors.Is(err, fs.ErrNotExist), errors.Is(err, ErrNotApplied)}
 }
 
 type redacted struct {
-	text     string
-	notExist bool
+	text                 string
+	notExist, notApplied bool
 }
 
 func (r redacted) Error() string { return r.text }
 
-func (r redacted) Is(target error) bool { return r.notExist && target == fs.ErrNotExist }
+func (r redacted) Is(target error) bool {
+	return r.notExist && target == fs.ErrNotExist || r.notApplied && target == ErrNotApplied
+}

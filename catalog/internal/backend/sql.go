@@ -21,7 +21,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 	_ "github.com/jackc/pgx/v5/stdlib" // The PostgreSQL driver.
-	_ "modernc.org/sqlite"             // The SQLite driver.
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
 
 	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
@@ -203,14 +204,22 @@ func (d *sqlDriver) commit(ctx context.Context, id []string, base *Version, chan
 	if err = base.Store.Write(ctx, next.Location, text); err == nil {
 		err = base.Store.Sync(next.Location)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		var swapped bool
+		if swapped, err = d.swap(ctx, id, base, next.Location); swapped || err != nil && !outOfSpace(err) {
+			return next, err
+		}
 	}
-	swapped, err := d.swap(ctx, id, base, next.Location)
-	if err != nil || swapped {
-		return next, err
+	if err == nil {
+		err = table.ErrCommitFailed
 	}
-	return nil, errors.Join(table.ErrCommitFailed, base.Store.Remove(ctx, next.Location))
+	return nil, errors.Join(fmt.Errorf("%w: %w", ErrNotApplied, err), base.Store.Remove(ctx, next.Location))
+}
+
+// outOfSpace reports whether SQLite could not write a change, and so has not committed it.
+func outOfSpace(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlitelib.SQLITE_FULL || failure.Code() == sqlitelib.SQLITE_IOERR_WRITE)
 }
 
 func (d *sqlDriver) swap(ctx context.Context, id []string, base *Version, location string) (bool, error) {

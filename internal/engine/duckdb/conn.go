@@ -39,6 +39,7 @@ const (
 	plain     mode = ""
 	asWritten mode = "SET SESSION enable_optimizer = false"
 	metered   mode = "SET SESSION enable_progress_bar_print = false; SET SESSION enable_progress_bar = true"
+	uncached  mode = "SET SESSION parquet_metadata_cache = false"
 	inZone    mode = "SET SESSION TimeZone = "
 )
 
@@ -54,6 +55,9 @@ func (e *Engine) acquire(ctx context.Context, skipOptimizer bool, zone string) (
 		m, meter = asWritten, nil
 	} else if meter != nil {
 		m = metered
+	}
+	if !skipOptimizer && ctx.Value(readingOnce{}) != nil {
+		m = uncached + "; " + m
 	}
 	if zone != "" {
 		m = inZone + mode(plan.QuoteText(zone)) + "; " + m

@@ -116,7 +116,7 @@ func (cfg Config) settings() ([]string, error) {
 		"parquet_metadata_cache = true",
 		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",
 		"enable_external_access = false",
-		"allowed_configs = ['enable_optimizer', 'TimeZone', 'enable_progress_bar', 'enable_progress_bar_print']",
+		"allowed_configs = ['enable_optimizer', 'TimeZone', 'enable_progress_bar', 'enable_progress_bar_print', 'parquet_metadata_cache']",
 		"lock_configuration = true",
 	}, nil
 }

@@ -111,7 +111,32 @@ func (p *Parser) ParseSQL(ctx context.Context, sql string) (*Statement, error) {
 	return p.Parse(ctx, text)
 }
 
+// MaxValues bounds a statement's tree, which takes several kilobytes for each value while it is parsed.
+const MaxValues = 100_000
+
+// countValues leaves out symbols, and casts, since parameters and inserted values are given those.
+func countValues(tokens []Token) (count int) {
+	const longestType = len([...]string{"DECIMAL", "(", "9", ",", "2"})
+	inType := 0
+	for _, token := range tokens {
+		switch {
+		case token.Raw == ")":
+			inType = 0
+		case inType > 0:
+			inType--
+		case token.Is("as"):
+			inType = longestType
+		case token.Kind != Symbol && !token.Is("cast"):
+			count++
+		}
+	}
+	return count
+}
+
 func (p *Parser) parse(ctx context.Context, text *Text) (*Parsed, error) {
+	if n := countValues(text.Tokens); n > MaxValues {
+		return nil, fault.Errorf(fault.LimitExceeded, "the statement has %d values and words; the limit is %d: load them into a table instead", n, MaxValues)
+	}
 	serialized, err := p.serialize(ctx, text.SQL)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,12 @@ func Start(ctx context.Context, dataDir, config string, log io.Writer) (*Server,
 	return s, nil
 }
 
+// Process is for signalling the server, or limiting it.
+func (s *Server) Process() *os.Process { return s.cmd.Process }
+
+// Wait returns once the server has stopped, with an error unless it did so cleanly.
+func (s *Server) Wait() error { return s.cmd.Wait() }
+
 // Kill ends the process without warning, and waits until it is gone.
 func (s *Server) Kill() {
 	_ = s.cmd.Process.Kill() // It may have died already.
