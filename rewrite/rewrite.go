@@ -159,35 +159,13 @@ func (r *rewriter) block(b *plan.Block, asSet bool) *plan.Block {
 	}
 }
 
-type option struct {
-	index int
-	block *plan.Block
-	cost  float64
-}
-
 func (r *rewriter) improve(original *plan.Block, asSet bool) *plan.Block {
 	relations := original.From.Relations()
 	if !slices.ContainsFunc(relations, r.isOpen) {
 		return nil
 	}
 	b := r.withoutUnneeded(original)
-	var options []option
-	shortlist := r.shortlist(b)
-	for _, i := range shortlist {
-		candidate := r.candidates[i]
-		if len(shortlist) > maxTried && len(options) >= maxMatched && !candidate.Preferred {
-			r.reasons[i] = further(r.reasons[i], notTried)
-			continue
-		}
-		block, reason := r.match(b, candidate, asSet)
-		var catchUp float64
-		if reason == nil && candidate.CatchUp != nil {
-			catchUp, reason = candidate.CatchUp()
-		}
-		if r.reasons[i] = further(r.reasons[i], reason); reason == nil {
-			options = append(options, option{i, block, catchUp + Cost(r.stats, block)})
-		}
-	}
+	options := r.options(b, asSet)
 	if options == nil {
 		return nil
 	}

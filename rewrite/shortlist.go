@@ -7,9 +7,8 @@ import (
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
-// Up to maxTried candidates are all matched in full, so that each gets its most
-// telling reason. Of more, those that lack a column are set aside, and the
-// smallest of the rest are tried until maxMatched can answer.
+// Of more than maxTried candidates that have a block's columns, the smallest are
+// tried until maxMatched can answer.
 const (
 	maxTried   = 32
 	maxMatched = 4
@@ -25,30 +24,60 @@ type reading struct {
 	lacking []*Reason
 }
 
-// shortlist returns the positions of the candidates to try on a block, in order.
-func (r *rewriter) shortlist(b *plan.Block) []int {
-	var readings []reading
-	if len(r.candidates) > maxTried {
-		readings = readingsOf(b)
-	}
-	list := make([]int, 0, min(len(r.candidates), maxTried))
+// option is a block restated on the candidate at an index.
+type option struct {
+	index int
+	block *plan.Block
+	cost  float64
+}
+
+// options returns the ways to serve a block, and notes why the other candidates cannot.
+func (r *rewriter) options(b *plan.Block, asSet bool) (options []option) {
+	readings := readingsOf(b)
+	var shortlist []int
+	lacking := make([]*Reason, len(r.candidates))
 	for i, candidate := range r.candidates {
-		if reason := lacks(candidate, readings); reason == nil {
-			list = append(list, i)
-		} else {
-			r.reasons[i] = further(r.reasons[i], reason)
+		if lacking[i] = lacks(candidate, readings); lacking[i] == nil {
+			shortlist = append(shortlist, i)
 		}
 	}
-	if len(list) > maxTried {
-		sizes := make([]float64, len(r.candidates))
-		for _, i := range list {
-			if !r.candidates[i].Preferred {
-				sizes[i] = 1 + r.stats.Rows(r.candidates[i].Table, plan.Filter{})
-			}
-		}
-		slices.SortStableFunc(list, func(a, b int) int { return cmp.Compare(sizes[a], sizes[b]) })
+	if len(shortlist) > maxTried {
+		r.sortBySize(shortlist)
 	}
-	return list
+	for _, i := range shortlist {
+		candidate := r.candidates[i]
+		if len(shortlist) > maxTried && len(options) >= maxMatched && !candidate.Preferred {
+			r.reasons[i] = further(r.reasons[i], notTried)
+			continue
+		}
+		block, reason := r.match(b, candidate, asSet)
+		var catchUp float64
+		if reason == nil && candidate.CatchUp != nil {
+			catchUp, reason = candidate.CatchUp()
+		}
+		if r.reasons[i] = further(r.reasons[i], reason); reason == nil {
+			options = append(options, option{i, block, catchUp + Cost(r.stats, block)})
+		}
+	}
+	for i, reason := range lacking {
+		// When nothing serves, the user will want the most telling reason, and has time for it.
+		if reason != nil && options == nil && len(r.candidates) <= maxTried {
+			_, telling := r.match(b, r.candidates[i], asSet)
+			reason = cmp.Or(telling, reason)
+		}
+		r.reasons[i] = further(r.reasons[i], reason)
+	}
+	return options
+}
+
+func (r *rewriter) sortBySize(list []int) {
+	sizes := make([]float64, len(r.candidates))
+	for _, i := range list {
+		if !r.candidates[i].Preferred {
+			sizes[i] = 1 + r.stats.Rows(r.candidates[i].Table, plan.Filter{})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b int) int { return cmp.Compare(sizes[a], sizes[b]) })
 }
 
 func readingsOf(b *plan.Block) []reading {

@@ -47,8 +47,10 @@ func (s *Session) Try(root *plan.Block, choice Choice, hypotheses ...*Hypothesis
 	stats := supposed{statistics{s, map[*plan.Table]*candidate{}}, map[*plan.Table]*Hypothesis{}}
 	var offered []*rewrite.Candidate
 	for _, c := range usable {
-		c.CatchUp, c.Folded, c.Lossless = nil, true, c.reflection.Version.Lossless
-		offered, stats.storage[c.Table] = append(offered, &c.Candidate), c
+		// Real queries share c.
+		ideal := c.Candidate
+		ideal.CatchUp, ideal.Folded, ideal.Lossless = nil, true, c.reflection.Version.Lossless
+		offered, stats.storage[c.Table] = append(offered, &ideal), c
 	}
 	for _, h := range hypotheses {
 		table := &plan.Table{ID: "?" + h.Name, Name: h.Name, Fields: h.Shape.Fields}

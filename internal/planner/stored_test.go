@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/query/querytest"
 )
@@ -111,6 +112,19 @@ func TestTheEdgesOfARollingWindowComeFromMemory(t *testing.T) {
 		w.Run(change)
 		askAll()
 	}
+}
+
+func TestATrialLeavesRealQueriesAlone(t *testing.T) {
+	w := querytest.New(t, querytest.Options{Service: query.Config{HotBytes: 1}})
+	const byKey = "SELECT a, count(*) FROM db.t GROUP BY a"
+	w.Run("CREATE SCHEMA db", "CREATE TABLE db.t AS SELECT i % 500 a, i b FROM range(20000) r(i)", "CREATE REFLECTION r AS "+byKey,
+		"INSERT INTO db.t VALUES (1, 1)", "REFRESH REFLECTION r")
+	session := w.Service.Session(t.Context(), 0)
+	defer session.Close()
+	bound, err := session.BindDefinition(session.Set.Reflections()[0])
+	require.NoError(t, err)
+	require.Equal(t, []string{"r"}, session.Try(bound.Definition, planner.Choice{}).Reflections)
+	require.Equal(t, []string{"r"}, w.Same(byKey).Reflections)
 }
 
 func TestOfAReflectionPastTheBudgetOnlySmallRollupsAreKept(t *testing.T) {
