@@ -5,13 +5,30 @@ PACKAGES := web/node_modules/.package-lock.json
 # No test may look for a cloud's metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint test-interop test-trino dist web lint-web test-web
+.PHONY: build test test-race test-long fuzz lint test-interop test-trino dist web lint-web test-web
 
 build:
 	go build ./cmd/iceblink
 
 test:
 	go test ./...
+
+# The first run compiles every dependency again, which takes about as long as the first build.
+test-race:
+	go test -race -timeout 1h ./refresh ./scheduler/... ./internal/query ./api/... ./catalog ./internal/server ./internal/engine/duckdb
+
+test-long:
+	go test ./cmd/iceblink -timeout 0 -run 'Crashes|StatedLimits' -crashes 200 -limits
+	go test ./refresh -timeout 0 -run EachStorage -time-outs
+	go test ./refresh -timeout 0 -run EveryAnswer -soak 20m -v
+
+FUZZ_TIME := 1m
+fuzz:
+	go test ./internal/plan/syntax -run - -fuzz FuzzLexer -fuzztime $(FUZZ_TIME)
+	go test ./internal/query -run - -fuzz FuzzCommands -fuzztime $(FUZZ_TIME)
+	go test ./internal/query -run - -fuzz FuzzHints -fuzztime $(FUZZ_TIME)
+	go test ./internal/query -run - -fuzz FuzzOptions -fuzztime $(FUZZ_TIME)
+	go test ./rewrite -run - -fuzz FuzzBinder -fuzztime $(FUZZ_TIME)
 
 lint: $(LINT)
 	go vet ./...

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/iceblink/iceblink/catalog/catalogtest"
+	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 )
@@ -43,15 +45,20 @@ func TestImportedTimestampsMeanTheSameInEveryZone(t *testing.T) {
 	other.add("db.t", catalogtest.File{Query: row("TIMESTAMP", "TIMESTAMPTZ")}, catalogtest.File{Query: row("TIMESTAMPTZ", "TIMESTAMP")},
 		catalogtest.File{Query: row("TIMESTAMP", "TIMESTAMPTZ"), FieldIDs: ids})
 
-	files := w.files("db.t")
-	scan, release, err := w.engine.ScanSQL(t.Context(), files, files.Fields(), duckdb.ScanOptions{})
-	require.NoError(t, err)
-	defer release()
 	for _, zone := range []string{"", "Asia/Tokyo"} {
-		rows := must(w.engine.StringsIn(t.Context(), zone, "SELECT *, count(*) FROM ("+scan+") GROUP BY ALL"))
-		require.Len(t, rows, 1, zone)
-		require.Equal(t, "4", rows[0][4].String)
+		require.Equal(t, "[4]", w.valueIn(zone, "SELECT list(n)::VARCHAR FROM (SELECT *, count(*) n FROM t GROUP BY ALL)"), zone)
 	}
+}
+
+// valueIn runs a query, in which t is db.t, in a time zone.
+func (w *world) valueIn(zone, query string) string {
+	files := w.files("db.t")
+	scan, release, err := w.engine.ScanSQL(w.Context(), files, files.Fields(), duckdb.ScanOptions{})
+	require.NoError(w, err)
+	defer release()
+	result := must(w.engine.Query(w.Context(), engine.Statement{SQL: "WITH t AS (" + scan + ") " + query, TimeZone: zone}))
+	defer result.Close()
+	return strings.Clone(must(result.Next()).Column(0).ValueStr(0))
 }
 
 func TestTimestampsOfEarlyWritersMeanTheSameInEveryZone(t *testing.T) {
@@ -73,10 +80,7 @@ func TestTimestampsOfEarlyWritersMeanTheSameInEveryZone(t *testing.T) {
 	must(must(group.NextColumn()).(*file.Int64ColumnChunkWriter).WriteBatch([]int64{0}, nil, nil))
 	require.NoError(t, writer.Close())
 
-	scan, release, err := w.engine.ScanSQL(t.Context(), files, files.Fields(), duckdb.ScanOptions{})
-	require.NoError(t, err)
-	defer release()
-	require.Equal(t, "[0, 0]", must(w.engine.StringsIn(t.Context(), "Asia/Tokyo", "SELECT [epoch_us(a), epoch_us(b)] FROM ("+scan+")"))[0][0].String)
+	require.Equal(t, "[0, 0]", w.valueIn("Asia/Tokyo", "SELECT [epoch_us(a), epoch_us(b)]::VARCHAR FROM t"))
 }
 
 func TestANewMemberOfAStructHasItsDefault(t *testing.T) {

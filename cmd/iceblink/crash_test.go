@@ -195,13 +195,18 @@ func TestCrashes(t *testing.T) {
 	server.requireNoLeftovers(dir)
 }
 
+// The first start of a release migrates the state: from nothing, or from what an earlier one stored.
 func TestCrashesInTheFirstStart(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	target, moments := newAim(t), rand.New(rand.NewPCG(*crashSeed, 0))
 	for hits, attempts := 0, 0; hits <= *crashes/5; attempts++ {
 		require.Less(t, attempts, 20*(hits+5), "the kills miss")
-		dir := t.TempDir()
-		target.at(t, []string{`goose/v3\.\(\*Provider\)\.Up`, `store\.Open`, `catalog\.Open`}[hits%3], 1+moments.IntN(8))
+		dir, upgrade := t.TempDir(), hits%2 == 0
+		if upgrade {
+			require.NoError(t, catalogtest.Unpack("../../internal/server/testdata/stored-1.tar.gz", dir))
+		}
+		const migration = `goose/v3\.\(\*Provider\)\.Up`
+		target.at(t, []string{migration, migration, migration, `store\.Open`, `catalog\.Open`}[hits%5], 1+moments.IntN(4))
 		if missed, err := process.Start(t.Context(), dir, "", t.Output()); err == nil {
 			missed.Kill()
 			continue
@@ -209,6 +214,10 @@ func TestCrashesInTheFirstStart(t *testing.T) {
 		require.True(t, target.hit())
 		hits++
 		server := startProcess(t, dir, "log_level: error")
+		if upgrade {
+			require.Len(t, server.rows("FROM sys.reflections", true), 4)
+			require.Equal(t, "50", server.rows("/*+ choose_reflections(by_user) */ SELECT ms FROM logs.logins WHERE usr = 'b'", false)[0][0].String())
+		}
 		server.rows("CREATE SCHEMA db", true)
 		server.rows("CREATE TABLE db.t AS FROM range(3)", true)
 		server.rows("CREATE REFLECTION r AS SELECT sum(range) FROM db.t", true)

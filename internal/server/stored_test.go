@@ -116,7 +116,6 @@ func TestBackupAndRestore(t *testing.T) {
 		require.NoError(t, s.Close())
 	}
 	before, elsewhere := contents(t, cfg.DataDir), servertest.Config(t)
-	elsewhere.Lake.Relocate = []string{"file://" + filepath.Join(cfg.DataDir, "warehouse") + "=" + filepath.Join(elsewhere.DataDir, "warehouse")}
 	restoreAndWrite(elsewhere)
 	require.Equal(t, before, contents(t, cfg.DataDir), "the copy touched its original")
 	restoreAndWrite(cfg)
