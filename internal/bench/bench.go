@@ -17,6 +17,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/sample"
+	"github.com/iceblink/iceblink/internal/server"
 )
 
 // minRows gives every step of every suite some rows to work on.
@@ -29,6 +30,8 @@ type suite struct {
 	ownData bool
 	// byName is set if it needs more than this program, and so runs only when it is named.
 	byName bool
+	// memoryLimit is the server's, unless it is zero.
+	memoryLimit server.Size
 }
 
 var suites = []suite{
@@ -38,7 +41,7 @@ var suites = []suite{
 	{name: "flight", run: overFlight},
 	{name: "s3", run: s3},
 	{name: "concurrent", run: concurrent},
-	{name: "scale", run: scale},
+	{name: "scale", run: scale, memoryLimit: scaleMemory},
 	{name: "advisor", run: advisor},
 	{name: "advisor-tpch", run: advisorTPCH, ownData: true},
 	{name: "tpch", run: tpch, ownData: true},
@@ -156,7 +159,7 @@ func (s suite) measure(ctx context.Context, opts Options) (_ Result, err error) 
 	if s.ownData {
 		events = minRows
 	}
-	if err := l.open(ctx, events); err != nil {
+	if err := l.open(ctx, events, s.memoryLimit); err != nil {
 		return Result{}, err
 	}
 	measurements, err := s.run(ctx, l)

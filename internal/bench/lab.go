@@ -50,12 +50,12 @@ type lab struct {
 	flight *flightClient
 }
 
-func (l *lab) open(ctx context.Context, rows int64) (err error) {
+func (l *lab) open(ctx context.Context, rows int64, memoryLimit server.Size) (err error) {
 	if l.dir, err = os.MkdirTemp("", "iceblink-bench"); err != nil {
 		return err
 	}
 	cfg := server.DefaultConfig()
-	cfg.DataDir, cfg.HTTP, cfg.Token = l.dir, "127.0.0.1:0", rand.Text()
+	cfg.DataDir, cfg.HTTP, cfg.Token, cfg.MemoryLimit = l.dir, "127.0.0.1:0", rand.Text(), memoryLimit
 	log := slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if l.server, err = server.Start(ctx, cfg, log); err != nil {
 		return err

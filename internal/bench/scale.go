@@ -11,6 +11,7 @@ import (
 const (
 	events      = "security.auth_events"
 	wideColumns = 1000
+	scaleMemory = 2e9
 )
 
 // scale measures whether our own times stay flat as a table grows in rows, files
@@ -33,6 +34,24 @@ func scale(ctx context.Context, l *lab) ([]Measurement, error) {
 		if _, err := l.client.Run(ctx, "CREATE TABLE security."+name+" "+definition); err != nil {
 			return nil, err
 		}
+	}
+	var measurements []Measurement
+	peak, err := peakMemory(func() (err error) {
+		measurements, err = l.timeAtScale(ctx)
+		return err
+	})
+	if peak > 0 {
+		l.figures = append(l.figures, Figure{"Peak memory against memory_limit", float64(peak) / scaleMemory, "x", "resident, while building, querying and refreshing"})
+	}
+	return measurements, err
+}
+
+func (l *lab) timeAtScale(ctx context.Context) ([]Measurement, error) {
+	if err := l.create(ctx, manyGroups.Reflection); err != nil {
+		return nil, err
+	}
+	if err := l.checkStored(ctx, manyGroups); err != nil {
+		return nil, err
 	}
 	times := map[string]*samples{}
 	for _, name := range []string{"tenth", "auth_events", "scattered", "wide"} {
