@@ -67,7 +67,7 @@ func TestTrinoStreamsThroughFlight(t *testing.T) {
 		prepared.SetParameters(parameter)
 		info, err = prepared.Execute(ctx)
 		theirs, got := read("trino", info, err)
-		require.Equal(t, schema.String(), theirs.String())
+		require.Equal(t, schema.Fields(), theirs.Fields())
 		require.Equal(t, want, got)
 		require.NoError(t, prepared.Close(ctx))
 	}

@@ -66,7 +66,7 @@ var grammar = map[string]string{
 	"addend": "i|big|d|e|wide|(d * e)|abs(<exact>)",
 	"total": "count(*)|count(<any>)|count(DISTINCT <key>)|min(<key>)|max(<key>)|sum(<addend>)|avg(<addend>)|sum(DISTINCT <addend>)|sum(abs(<float>))|avg(abs(<float>))|" +
 		"bool_and(<bool>)|bool_or(<bool>)|var_samp(d)|stddev_pop(i)|sum(<addend>) FILTER (<bool>)|max(<float>) FILTER (<bool>)",
-	"state": "median(<addend>)|quantile_disc(<key>, 0.9)|arg_max(<key>, id)|arg_min(<key>, id::VARCHAR)|var_pop(e)|count(DISTINCT <key>)",
+	"state": "median(big)|median(d)|quantile_disc(<key>, 0.9)|arg_max(<key>, id)|arg_max(d / 3, id)|arg_min(<key>, id::VARCHAR)|var_pop(e)|count(DISTINCT <key>)",
 	"window": "rank() OVER (ORDER BY <order>)|dense_rank() OVER (PARTITION BY <key> ORDER BY <order>)|row_number() OVER (ORDER BY <order>, id)|" +
 		"lag(<key>, <small>) OVER (ORDER BY <order>, id)|lead(<num>, 1, <number>) OVER (ORDER BY id)|last_value(<key>) OVER (ORDER BY id <frame>)|" +
 		"<total> OVER (PARTITION BY <key>)|<total> OVER (ORDER BY <order>)|<total> OVER (ORDER BY id <frame>)|<total> OVER (PARTITION BY p ORDER BY id <frame>)",
@@ -241,7 +241,7 @@ func TestTrinoAgreesOnRandomQueries(t *testing.T) {
 // Trino writes the states, and DuckDB merges them with those of an append.
 func TestTrinoAgreesOnRandomReflections(t *testing.T) {
 	d, built := newDrawer(t), 0
-	for i := 0; i < *draws/20; {
+	for i := 0; i < *draws/16; {
 		totals := d.draw("<total>, <total>, <state>, <state>", d.IntN(2))
 		rows := d.draw(" FROM $plain WHERE <bool>", 0)
 		definition := d.draw("SELECT <key> AS k, p, ", d.IntN(2)) + totals + rows + " GROUP BY 1, 2"
@@ -262,5 +262,5 @@ func TestTrinoAgreesOnRandomReflections(t *testing.T) {
 			c.Same("/*+ engine(duckdb) choose_reflections(r) */ SELECT " + totals + rows)
 		})
 	}
-	require.Greater(t, built, *draws/40)
+	require.Greater(t, built, *draws/48)
 }

@@ -59,7 +59,11 @@ func (s *Session) Route(r plan.Relation, asked engine.Name, stored bool) (Route,
 	}
 	var err error
 	source := func(scan *plan.Scan, fields []plan.Field) (string, error) { return s.trinoSource(&route, scan, fields) }
-	if route.TrinoSQL, err = trino.Print(s.Env, r, trino.Options{Source: source, Stored: stored}); route.Declined(err) {
+	files := func(scan *plan.Scan) *catalog.FileSet {
+		set, _ := s.Files(scan.Table) // Source meets the same error.
+		return set
+	}
+	if route.TrinoSQL, err = trino.Print(s.Env, r, trino.Options{Source: source, Files: files, Stored: stored}); route.Declined(err) {
 		err = nil
 	}
 	return route, err

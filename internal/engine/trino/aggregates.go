@@ -43,8 +43,14 @@ func (p *printer) aggregate(a *plan.Aggregate, over string) string {
 	case a.Func == "max" && t.IsFloat():
 		// Trino's max passes over NaN.
 		return "IF(" + of("bool_or", "is_nan("+p.expr(arg)+")") + ", " + p.cast("nan()", t) + ", " + of("max", p.expr(arg)) + ")"
-	case (a.Func == "min" || a.Func == "max") && ordersAlike(t), (a.Func == "bool_and" || a.Func == "bool_or") && t == plan.Boolean:
+	case (a.Func == "min" || a.Func == "max") && isScalar(t), (a.Func == "bool_and" || a.Func == "bool_or") && t == plan.Boolean:
 		return of(a.Func, p.expr(arg))
+	case (a.Func == "min" || a.Func == "max") && isPair(t):
+		pair, value := p.expr(arg), membersOf(t)[1]
+		if value.Type.IsFloat() {
+			pair = guard("NOT is_nan(("+pair+")."+value.Name+")", pair, "ordering a struct that holds NaN")
+		}
+		return of(a.Func, pair)
 	case slices.Contains([]string{"var_pop", "var_samp", "stddev_pop", "stddev_samp"}, a.Func) && isNumeric(t):
 		return of(a.Func, p.finite(arg))
 	default:
@@ -52,24 +58,39 @@ func (p *printer) aggregate(a *plan.Aggregate, over string) string {
 	}
 }
 
-// ordersAlike admits the pairs that arg_min and arg_max store. Trino fails on a member that is NULL.
-func ordersAlike(t plan.Type) bool {
+// isPair admits the keys and values that arg_min and arg_max store. Trino fails on a member that is NULL.
+func isPair(t plan.Type) bool {
 	members := membersOf(t)
-	return isScalar(t) || members != nil && !slices.ContainsFunc(members, func(m plan.Field) bool { return !isScalar(m.Type) || m.Type.IsFloat() })
+	return len(members) == 2 && isScalar(members[0].Type) && !members[0].Type.IsFloat() && isScalar(members[1].Type)
 }
 
-// addend prints a value in a type that has room for its sum.
+// addend prints a value in a type whose sum does not overflow before DuckDB's does.
 func (p *printer) addend(e plan.Expr, t plan.Type) string {
-	if t.IsFloat() {
+	switch {
+	case t.IsFloat():
 		p.unsteady++
 		return p.as(e, plan.Double)
-	} else if t == plan.BigInt {
-		return p.as(e, plan.HugeInt)
-	} else if t.IsInteger() || t == plan.Boolean {
-		// This is faster, and fails only past four billion of the greatest INTEGER.
+	case t == plan.Boolean || t.IsInteger() && p.sumFitsBigInt(e):
 		return p.as(e, plan.BigInt)
+	case t.IsInteger():
+		return p.as(e, plan.HugeInt)
 	}
 	return p.expr(e)
+}
+
+// sumFitsBigInt spares a table's column the sum in 128 bits, which is much slower.
+// It leaves room for a join to repeat rows. Past that, Trino fails and does not wrap around.
+func (p *printer) sumFitsBigInt(e plan.Expr) (fits bool) {
+	plan.WalkRelations(p.root, func(r plan.Relation) {
+		scan, isScan := r.(*plan.Scan)
+		if column, _ := e.(*plan.Column); isScan && slices.Contains(scan.Cols, column) {
+			if files := p.Files(scan); files != nil {
+				lower, upper, known := files.Range(column.FieldID)
+				fits = known && max(-float64(lower.Int), float64(upper.Int))*float64(files.Rows()) < 1<<56
+			}
+		}
+	})
+	return fits
 }
 
 func (p *printer) finite(e plan.Expr) string {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
@@ -24,6 +25,8 @@ const maxLength = 950_000
 type Options struct {
 	// Source returns a SELECT of the given fields of a scan, under the given names.
 	Source func(scan *plan.Scan, fields []plan.Field) (string, error)
+	// Files returns the files that a scan reads, or nil.
+	Files func(scan *plan.Scan) *catalog.FileSet
 	// Stored is set if the rows go into a table: their order does not matter, and they may be nested.
 	Stored bool
 }
