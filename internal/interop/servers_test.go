@@ -308,6 +308,38 @@ func TestWhileTrinoIsDownReflectionsServe(t *testing.T) {
 	require.ErrorContains(t, err, "auto, duckdb or trino")
 }
 
+func TestOnlyOneQueryWaitsForATrinoThatIsDown(t *testing.T) {
+	var requests atomic.Int64
+	waiting, release := make(chan struct{}), make(chan struct{})
+	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		if requests.Add(1) == 2 {
+			close(waiting)
+			<-release
+		}
+		panic(http.ErrAbortHandler)
+	}))
+	defer down.Close()
+	cfg := newSite(t, "").config("only")
+	cfg.Trino = trino.Config{URI: strings.Replace(down.URL, "//", "//me@", 1), Catalogs: map[string]string{"lake": "iceberg"}, Timeout: time.Hour}
+	_, c := servertest.Start(t, cfg)
+	ask := func() fault.Code {
+		_, err := c.Run(t.Context(), "SELECT /*+ engine(trino) */ 1")
+		return fault.CodeOf(err)
+	}
+	require.Equal(t, fault.Unavailable, ask())
+	probed := make(chan fault.Code)
+	go func() { probed <- ask() }()
+	<-waiting
+	meanwhile := ask()
+	close(release)
+	require.Equal(t, []fault.Code{fault.Unavailable, fault.Unavailable}, []fault.Code{meanwhile, <-probed})
+	require.EqualValues(t, 2, requests.Load())
+
+	// Nor is a refused connection tried again for the hour.
+	down.Close()
+	require.Equal(t, fault.Unavailable, ask())
+}
+
 func TestBadSettingsForTrinoKeepTheirPassword(t *testing.T) {
 	shared := map[string]string{"lake": "iceberg"}
 	for _, cfg := range []trino.Config{

@@ -95,7 +95,7 @@ func (e *Engine) connector(cfg Config) (*driver.Connector, error) {
 	if e.transport.TLSClientConfig, err = settings.TLSConfig(); err != nil {
 		return nil, err
 	}
-	settings.HTTPClient = &http.Client{Transport: pager{e.transport}}
+	settings.HTTPClient = &http.Client{Transport: pager{&outages{RoundTripper: e.transport, probe: make(chan struct{}, 1)}}}
 	settings.SSLCert, settings.SSLCertPath, settings.SSLClientCertPath, settings.SSLClientKeyPath, settings.SSLVerification = "", "", "", "", ""
 	return driver.NewConnector(settings)
 }
@@ -120,6 +120,9 @@ func classify(ctx context.Context, err error) error {
 	case errors.Is(err, driver.ErrQueryCancelled):
 		return fault.Errorf(fault.Cancelled, "the statement was cancelled on Trino")
 	case !errors.As(err, &refusal):
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err // The client's wrapping says nothing more.
+		}
 		return fault.Errorf(fault.Unavailable, "Trino is unavailable: %w", err)
 	case refusal.ErrorName == "ADMINISTRATIVELY_KILLED" || refusal.ErrorType != "USER_ERROR" && !isDefect(refusal):
 		return fault.Errorf(fault.Unavailable, "Trino failed (%s): %s", refusal.ErrorName, refusal.Message)
