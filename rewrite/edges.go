@@ -19,6 +19,8 @@ type pieces struct {
 	// within, if there are such comparisons, holds in each row a time that is on
 	// the same side of every cut as all the times that the row stands for.
 	within *plan.Column
+	// rows stands for the stored scan. It gets its inputs once it is known what is read of it.
+	rows *plan.SetOp
 }
 
 // withEdges serves comparisons that cut through buckets, and ranges that reach
@@ -36,11 +38,11 @@ func (m *matcher) withEdges(scan *plan.Scan, residual []plan.Expr) (plan.Relatio
 			keptIsChecked = true
 			continue
 		}
-		if !m.Shape.Additive() {
+		if m.Shape.HasWindow() || m.Shape.Top > 0 {
 			break
 		}
-		m.pieces = p
-		return m.bucketsAndEdges(scan, p), rest
+		m.pieces, p.rows = p, plan.Concat(scan.Cols)
+		return p.rows, rest
 	}
 	if !keptIsChecked {
 		m.refuse(NarrowerFilter, "it keeps only a recent period, and the query may reach further back")
@@ -79,15 +81,6 @@ func (m *matcher) divide(b storedBucket, conditions []plan.Expr) (_ *pieces, res
 	return p, rest
 }
 
-// rangeOf returns the instants to which a comparison confines the bucket's time.
-func (m *matcher) rangeOf(b storedBucket, condition plan.Expr) (from, to int64, ok bool) {
-	if direct := plan.WithoutEpoch(condition); direct != nil && m.fitsDouble(b.base) {
-		condition = direct
-	}
-	subject, from, to, ok := plan.TimeRange(condition)
-	return from, to, ok && plan.Equal(subject, b.base)
-}
-
 func (p *pieces) outside(instant int64) bool { return instant <= p.from || instant >= p.to }
 
 // decides reports whether within stands for the bucket's time in a comparison with this range.
@@ -109,22 +102,31 @@ func (p *pieces) bounds(storedFrom int64) []int64 {
 	return slices.Compact(bounds)
 }
 
-func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
-	key, storedFrom := m.stored.Keys[p.key], int64(plan.NoStart)
+// fillPieces gives the finished block the stored buckets and the edges, with just what it reads of them.
+func (m *matcher) fillPieces(b *plan.Block, scan *plan.Scan) {
+	p, used := m.pieces, plan.Referenced(b)
+	var fields []int
+	p.rows.Cols = nil
+	for i, column := range scan.Cols {
+		if used[column] {
+			fields, p.rows.Cols = append(fields, i), append(p.rows.Cols, column)
+		}
+	}
+	key, stored := m.stored.Keys[p.key], plan.Pass(plan.FromOne(scan), p.rows.Cols)
+	if used[p.within] {
+		p.rows.Cols = append(p.rows.Cols, p.within)
+	}
+	add := func(part *plan.Block, within plan.Expr) {
+		if part.Sealed = true; used[p.within] {
+			part.Output("", within)
+		}
+		p.rows.Inputs = append(p.rows.Inputs, part)
+	}
+	add(stored, p.Start(key))
+	storedFrom := int64(plan.NoStart)
 	if m.Kept != nil {
 		storedFrom = m.Kept.From
 	}
-	rows, stored := plan.Concat(scan.Cols), plan.Filtered(scan)
-	if p.within != nil {
-		rows.Cols = append(slices.Clip(rows.Cols), p.within)
-	}
-	add := func(part *plan.Block, within plan.Expr) {
-		if part.Sealed = true; p.within != nil {
-			part.Output("", within)
-		}
-		rows.Inputs = append(rows.Inputs, part)
-	}
-	add(stored, p.Start(key))
 	var whole []plan.Expr
 	bounds := p.bounds(storedFrom)
 	for i, to := range bounds[1:] {
@@ -137,27 +139,39 @@ func (m *matcher) bucketsAndEdges(scan *plan.Scan, p *pieces) plan.Relation {
 		if from == plan.NoStart {
 			within = to - plan.Day
 		}
-		add(m.edge(p, from, to), &plan.Const{Value: plan.TimeValue(p.Type, within)})
+		for _, section := range m.sections {
+			add(m.edge(from, to, section, fields), &plan.Const{Value: plan.TimeValue(p.Type, within)})
+		}
 	}
-	if whole == nil {
+	switch {
+	case whole == nil && p.from < storedFrom:
+		m.refuse(NarrowerFilter, "the query's range of %s is before the period that it keeps; raise keep", p.base)
+	case whole == nil:
 		m.refuse(CoarserGrain, "it stores no whole %s of the query's range of %s", p.Grain, p.base)
-	}
-	if p.from == plan.NoStart && p.to == plan.NoEnd {
+	case p.from == plan.NoStart && p.to == plan.NoEnd:
 		whole = append(whole, plan.Fn(plan.OpIsNull, key))
 	}
 	stored.Where = plan.Conjuncts(plan.Or(whole...))
-	return rows
 }
 
-// edge computes what would be stored for a range of time. It has scans of its
-// own, so that it reads only its own files.
-func (m *matcher) edge(p *pieces, from, to int64) *plan.Block {
-	rows := plan.MapScans(m.Shape.Where(plan.Between(p.Base, p.Type, from, to)), func(scan *plan.Scan) plan.Relation {
+// edge computes some fields of what a section would store for a range of time.
+func (m *matcher) edge(from, to int64, section int, fields []int) *plan.Block {
+	p, shape := m.pieces, *m.Shape
+	bounded := from != plan.NoStart && to != plan.NoEnd
+	for _, key := range m.zoned {
+		if key == p.key && bounded && to <= p.Grain.Next(from) {
+			shape.Keys = slices.Replace(slices.Clone(shape.Keys), key, key+1, plan.Expr(&plan.Const{Value: plan.TimeValue(p.Type, p.Grain.Floor(from))}))
+		} else if slices.Contains(fields, key) {
+			m.refuseZone(key)
+		}
+	}
+	// With scans of its own, it reads only its own files.
+	rows := plan.MapScans(shape.Where(plan.Between(p.Base, p.Type, from, to)), func(scan *plan.Scan) plan.Relation {
 		own := scan.Of(scan.Table)
-		if plan.IsAmong(scan.Cols)(p.Base) && from != plan.NoStart && to != plan.NoEnd {
+		if plan.IsAmong(scan.Cols)(p.Base) && bounded {
 			own.Slice = plan.Conjuncts(plan.Between(p.Base, p.Type, p.Grain.Floor(from), p.Grain.Ceil(to)))
 		}
 		return own
 	})
-	return m.Shape.Build(rows.(*plan.Block))
+	return shape.BuildSection(rows.(*plan.Block), section, fields)
 }

@@ -28,8 +28,15 @@ func (m *matcher) offer(scan *plan.Scan, variant layout.Variant) {
 			continue
 		}
 		key = m.translate(key)
-		// Padding makes a stored column NULL, whatever the expression would give.
-		if m.padded() && !plan.NullWhen(key, plan.IsAmong(m.covered)) {
+		if !m.survivesPadding(key) {
+			continue
+		}
+		bucket, isBucket := m.Shape.Buckets[i]
+		if m.followsZone(key) {
+			// It is not what the query means by the same words, but its buckets are still ranges of instants.
+			if m.zoned = append(m.zoned, i); isBucket && bucket.Type == m.stored.Keys[i].Type && !m.followsZone(bucket.Base) {
+				m.offerBucket(i, bucket)
+			}
 			continue
 		}
 		m.keys = append(m.keys, storedKey{key, m.stored.Keys[i]})
@@ -37,10 +44,16 @@ func (m *matcher) offer(scan *plan.Scan, variant layout.Variant) {
 		if cast, ok := plan.AsCall(key, plan.OpCast); ok && cast.To.IsInteger() && m.TypeOf(cast.Args[0]).IsInteger() {
 			m.narrowed = append(m.narrowed, storedKey{cast.Args[0], m.stored.Keys[i]})
 		}
-		if bucket, ok := m.Shape.Buckets[i]; ok {
+		if isBucket {
 			m.offerBucket(i, bucket)
 		}
 	}
+}
+
+// survivesPadding reports whether a stored value can stand for e. Padding makes
+// it NULL, whatever e would give.
+func (m *matcher) survivesPadding(e plan.Expr) bool {
+	return !m.padded() || plan.NullWhen(e, plan.IsAmong(m.covered))
 }
 
 func (m *matcher) expressAll(exprs []plan.Expr) []plan.Expr {
@@ -50,6 +63,9 @@ func (m *matcher) expressAll(exprs []plan.Expr) []plan.Expr {
 // express restates an expression on stored columns, leaving alone the columns
 // of other tables and of outer queries.
 func (m *matcher) express(e plan.Expr) plan.Expr {
+	outer := m.expressing
+	m.expressing = e
+	defer func() { m.expressing = outer }()
 	restated := plan.Replacer(m.stand).Apply(m.known.Canonical(e))
 	if m.Shape.Grouped && m.revealsZeroSign(restated, false) {
 		return m.refuse(MissingColumn, "%s can tell -0.0 from 0.0, which share a group; store it as a key", e)
@@ -94,8 +110,15 @@ func (m *matcher) stand(e plan.Expr) plan.Expr {
 	for _, bucket := range m.buckets {
 		if bucket.base == e && m.wanted.Inner == e && !bucket.Grain.Divides(m.wanted.Grain) {
 			return m.refuse(CoarserGrain, "it groups %s by %s, but the query needs the %s; use a finer grain", e, bucket.Grain, m.wanted.Grain)
+		} else if bucket.base == e && m.wanted.Inner != nil && m.wanted.Zone != "" {
+			return m.refuse(CoarserGrain, "it groups %s by %s, which does not line up with the clocks of %s; group by 15 minutes", e, bucket.Grain, m.wanted.Zone)
 		} else if bucket.base == e {
-			return m.refuse(CoarserGrain, "it groups %s by %s, but the query needs a finer or unaligned time; use a finer grain", e, bucket.Grain)
+			return m.refuse(CoarserGrain, "it groups %s by %s, and %s may change within one; use a finer grain, or make that a key", e, bucket.Grain, m.expressing)
+		}
+	}
+	for _, key := range m.zoned {
+		if plan.Refers(m.translate(m.Shape.Keys[key]), func(c *plan.Column) bool { return c == column }) {
+			return m.refuseZone(key)
 		}
 	}
 	if m.Shape.Grouped {

@@ -221,6 +221,8 @@ func (d dice) spell(r *design, b block) string {
 	switch {
 	case viewed:
 		return head + " FROM " + pick(d, "lab.joined", "LAB.Joined v") + tail
+	case d.chance(25):
+		return head + " FROM (" + d.flat(b.source) + " UNION ALL " + d.flat(b.source) + ")" + tail
 	case d.chance(50):
 		return "WITH base AS (" + d.flat(b.source) + ") " + head + " FROM base" + tail
 	}

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/iceblink/iceblink/internal/plan"
@@ -61,6 +60,9 @@ func (b storedBucket) starts(instant int64) bool {
 // change within a bucket.
 func (m *matcher) constantIn(b storedBucket, e plan.Expr) bool {
 	step, ok := m.TimeStep(e)
+	if !ok {
+		step, ok = m.LocalStep(e)
+	}
 	if ok = ok && step.Kind != plan.StepShift; ok {
 		m.wanted = step
 	}
@@ -122,7 +124,7 @@ const (
 // spans, moves whole buckets onto whole buckets. Hours suit Berlin and not
 // Kolkata, and neither before railway time. The engine's own zone data decides.
 func (m *matcher) zoneAgrees(b storedBucket, step plan.Step) bool {
-	if slices.Contains([]string{"", "UTC", "utc", "Etc/UTC", "GMT"}, step.Zone) {
+	if isUTC(step.Zone) {
 		return true
 	}
 	width := b.Grain.Width

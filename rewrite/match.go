@@ -10,7 +10,10 @@ import (
 // match returns the block restated on a candidate, or why it cannot be.
 func (r *rewriter) match(query *plan.Block, candidate *Candidate, asSet bool) (*plan.Block, *Reason) {
 	var result *plan.Block
-	var reason *Reason
+	reason := r.otherZone(candidate.Shape)
+	if reason != nil {
+		return nil, reason
+	}
 	present := tablesOf(query.From)
 	absent := func(scan *plan.Scan) bool { return !slices.Contains(present, scan.Table.ID) }
 	for _, variant := range candidate.Shape.Variants {
@@ -34,7 +37,7 @@ func (r *rewriter) match(query *plan.Block, candidate *Candidate, asSet bool) (*
 		}
 	}
 	if reason == nil {
-		reason = unpaired(candidate.Shape, absent)
+		reason = unpaired(candidate, absent)
 	}
 	return nil, reason
 }
@@ -52,10 +55,10 @@ func tablesOf(from plan.From) []string {
 	return ids
 }
 
-func unpaired(shape *layout.Shape, absent func(*plan.Scan) bool) *Reason {
+func unpaired(candidate *Candidate, absent func(*plan.Scan) bool) *Reason {
 	var extra *plan.Scan
-	shares := false
-	for _, relation := range shape.Rows.From.Relations() {
+	shape, shares := candidate.Shape, false
+	for _, relation := range shape.Without(shape.Variants[0], slices.Concat(candidate.Lossless, candidate.WasLossless), absent).From.Relations() {
 		switch relation := relation.(type) {
 		case *plan.FullJoin:
 			shares = true
@@ -71,6 +74,8 @@ func unpaired(shape *layout.Shape, absent func(*plan.Scan) bool) *Reason {
 		return unread
 	} else if extra != nil {
 		return ExtraTable(extra.Table.Name)
+	} else if candidate.WasLossless != nil && slices.ContainsFunc(plan.Scans(shape.Rows), absent) {
+		return Because(OtherTables, "it also reads a table that the query does not, and that join must be measured again; refresh it")
 	}
 	return Because(OtherJoin, "it joins its tables in another way than the query does")
 }
@@ -100,6 +105,12 @@ type matcher struct {
 	translated []plan.State
 	// pieces is nil unless some of the rows come from the base tables.
 	pieces *pieces
+	// sections are those that the restated block reads.
+	sections []int
+	// zoned lists the keys that would have other values in the session's zone.
+	zoned []int
+	// expressing is what express is at work on, for a refusal to name.
+	expressing plan.Expr
 	// wanted is the latest function of a time that was tried, for a refusal to name.
 	wanted  plan.Step
 	refusal *Reason
@@ -169,10 +180,16 @@ func (m *matcher) restate(variant layout.Variant) *plan.Block {
 		return nil
 	}
 	alone := len(b.From.Relations()) == 1
+	var result *plan.Block
 	if m.Shape.Grouped {
-		return m.rollUp(&b, alone && rows == plan.Relation(scan) && m.Folded)
+		result = m.rollUp(&b, alone && m.pieces == nil && m.zoned == nil && m.Folded)
+	} else {
+		m.sections, result = []int{0}, m.readRaw(&b, residual, alone)
 	}
-	return m.readRaw(&b, residual, alone)
+	if m.refusal == nil && m.pieces != nil {
+		m.fillPieces(result, scan)
+	}
+	return result
 }
 
 // readRaw finishes a block on a raw reflection.
@@ -237,6 +254,8 @@ func (m *matcher) offerWindows(residual []plan.Expr) {
 		}
 		if !slices.ContainsFunc(plan.Find[*plan.Window](key), splits) {
 			m.keys = append(m.keys, storedKey{key, m.stored.Keys[i]})
+		} else if m.Shape.Qualify != nil {
+			m.refuse(RowsCut, "its QUALIFY has ranked rows that the query filters out; filter only on what it partitions by")
 		}
 	}
 }

@@ -34,7 +34,7 @@ func (m *matcher) measure(a *plan.Aggregate, oneRowPerGroup bool) measure {
 	for i, value := range m.Shape.Counted {
 		result.section = i + 1
 		m.keys = append(slices.Clip(keys), storedKey{m.translate(value), m.stored.Counted[i]})
-		if !m.padded() && m.measureIn(a, &result) {
+		if m.survivesPadding(m.translate(value)) && m.measureIn(a, &result) {
 			return result
 		}
 	}

@@ -95,7 +95,7 @@ func (t trial) round(n int) {
 	for range queriesPerRound {
 		sql, ordered := t.query(r)
 		request := query.Request{SQL: inline(sql)}
-		if t.chance(6) {
+		if t.chance(12) {
 			request.TimeZone = pick(t.dice, "Europe/Berlin", "America/New_York", "Asia/Kathmandu")
 		}
 		want, err := t.plain(request)

@@ -20,6 +20,8 @@ type Candidate struct {
 	Folded bool
 	// Lossless lists the shape's Links that were measured to be so.
 	Lossless []int
+	// WasLossless lists those that were, before the tables changed.
+	WasLossless []int
 	// Kept, if not nil, says that older rows are not stored.
 	Kept *Kept
 	// Preferred overrides cost.
@@ -69,7 +71,7 @@ func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Sta
 var (
 	unread     = Because(OtherTables, "no part of the query reads the tables that it does")
 	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, UNNEST, PIVOT, "+
-		"recursion or a volatile function; aggregate or filter the table in a subquery of its own")
+		"UNION BY NAME, LIMIT n%%, recursion or a volatile function; aggregate or filter the table in a subquery of its own")
 )
 
 type rewriter struct {
@@ -151,6 +153,11 @@ func (r *rewriter) block(b *plan.Block, asSet bool) *plan.Block {
 		better := r.improve(b, asSet)
 		if better == nil {
 			better = r.bySet(b)
+		}
+		if better == nil {
+			if better = r.belowUnion(b); better != nil {
+				return better
+			}
 		}
 		if better == nil {
 			return r.inputs(b, false).(*plan.Block)

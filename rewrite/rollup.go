@@ -68,6 +68,7 @@ func (m *matcher) rollUp(b *plan.Block, folded bool) *plan.Block {
 
 // readSections keeps the rows of other sections out.
 func (m *matcher) readSections(b *plan.Block, sections ...int) {
+	m.sections = sections
 	condition := m.stored.In(sections...)
 	switch {
 	case condition == nil:
@@ -139,11 +140,7 @@ func (g *merger) stage() {
 
 // groupCounts makes e a key of the lowest stage, and returns its column there.
 func (g *merger) groupCounts(e plan.Expr) plan.Expr {
-	group := g.counts.Group
-	if plan.IndexOf(group.Keys, e) < 0 {
-		group.Keys, group.Cols = append(group.Keys, e), append(group.Cols, plan.NewColumn("", e))
-	}
-	return yield(g.counts, group.Cols[plan.IndexOf(group.Keys, e)])
+	return yield(g.counts, g.counts.Group.Add(e))
 }
 
 // yield returns the column in which a stage yields e, which it adds if need be.
@@ -158,6 +155,10 @@ func (g *merger) finish(x measure) plan.Expr {
 	var inSection plan.Expr
 	if g.mixed {
 		inSection = g.stored.In(x.section)
+	}
+	if g.mixed && g.padded() {
+		// A row of padding is in every section.
+		inSection = plan.Or(inSection, plan.Fn(plan.OpIsNull, g.stored.Section))
 	}
 	switch {
 	case x.ranked != nil:

@@ -181,7 +181,10 @@ func (d dice) predicate(t term) string {
 	case t.kind == text && n < 4:
 		return t.sql + pick(d, " LIKE 'a%'", " ILIKE 'a'", " NOT LIKE '%b'")
 	case t.kind.isTime() && n < 1:
-		return fmt.Sprintf("epoch(%s) %s ‹%d›", t.sql, op, d.moment().Unix())
+		return fmt.Sprintf("epoch(%s) %s ‹%s›", t.sql, op, pick(d, fmt.Sprint(d.moment().Unix()), fmt.Sprintf("%.6f", float64(d.moment().UnixMicro())/1e6)))
+	case t.kind.isTime() && n < 3:
+		return t.in(pick(d, "@ + INTERVAL 50 MINUTE", "(@ - INTERVAL 1 DAY)::DATE", "timezone('Europe/Berlin', @)", "timezone('America/New_York', @)",
+			"timezone('UTC', @)", "time_bucket(INTERVAL 7 MINUTE, @)"), timestamp).sql + " " + op + " " + c()
 	case n < 8:
 		return t.sql + " " + op + " " + c()
 	case n < 10:
@@ -197,7 +200,7 @@ func (d dice) predicate(t term) string {
 	case n < 17:
 		return "NOT (" + d.predicate(t) + ")"
 	}
-	return "(" + d.predicate(t) + " OR " + d.predicate(t) + ")"
+	return "(" + d.predicate(t) + " OR " + pick(d, d.predicate(t), d.predicate(t), d.predicate(t), c()+" IS NULL", "‹1› = 1") + ")"
 }
 
 // ladder holds ways to cut a time, from fine to coarse.

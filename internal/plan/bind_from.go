@@ -134,7 +134,7 @@ func (b *binder) cte(name string, ctes *cteScope) (Relation, []string) {
 	if ctes.shared == nil {
 		body := b.query(ctes.Value.Query, nil, ctes.outer)
 		body.names = b.rename(body.names, ctes.Value.Columns, true)
-		if b.source.CTEUses[syntax.FoldName(name)] == 1 || absorbable(body.block) && onlyScans(body.block.From) {
+		if b.source.CTEUses[syntax.FoldName(name)] == 1 || absorbable(body.block, false) && onlyScans(body.block.From) {
 			return body.block, body.names
 		}
 		ctes.shared = &body

@@ -11,8 +11,8 @@ const maxAbsorbed = 500
 func (env *Env) Normalize(block *Block) *Block {
 	b := *block
 	for changed := true; changed; {
-		b.Where = factored(b.Where)
-		n := &normalizer{Env: env}
+		b.Where = factored(env.decided(b.Where))
+		n := &normalizer{Env: env, unordered: b.Group != nil && !slices.ContainsFunc(Find[*Aggregate](b.Late()...), (*Aggregate).NeedsRowOrder)}
 		b.From, b.Where = n.from(b.From, b.Where, false)
 		if n.columns != nil {
 			replace := Substitute(n.columns)
@@ -54,11 +54,33 @@ type normalizer struct {
 	*Env
 	columns map[*Column]Expr
 	changed bool
+	// unordered says that the order of the inputs' rows does not matter.
+	unordered bool
+}
+
+// decided settles the constant arms of ORs, by which dashboards switch a filter off.
+func (env *Env) decided(conditions []Expr) (open []Expr) {
+	for _, condition := range Conjuncts(conditions...) {
+		if or, ok := AsCall(condition, OpOr); ok && slices.ContainsFunc(or.Args, IsConstant) && !IsConstant(or) {
+			is := func(truth int64) func(Expr) bool {
+				return func(arm Expr) bool {
+					value, ok := env.Fold(arm)
+					return ok && value == Value{Type: Boolean, Int: truth}
+				}
+			}
+			if slices.ContainsFunc(or.Args, is(1)) {
+				continue
+			}
+			condition = Or(slices.DeleteFunc(slices.Clone(or.Args), is(0))...)
+		}
+		open = append(open, condition)
+	}
+	return open
 }
 
 // absorbable reports whether a block's clauses can become its reader's.
-func absorbable(b *Block) bool {
-	return b.IsPlain() && b.OrderBy == nil && movable(b)
+func absorbable(b *Block, unordered bool) bool {
+	return b.IsPlain() && (b.OrderBy == nil || unordered) && movable(b)
 }
 
 func movable(b *Block) bool {
@@ -84,7 +106,7 @@ func (n *normalizer) from(f From, conditions []Expr, padded bool) (From, []Expr)
 	for _, input := range f.Inputs {
 		switch input := input.(type) {
 		case *Block:
-			if absorbable(input) && (!padded || survivesPadding(input)) {
+			if absorbable(input, n.unordered) && (!padded || survivesPadding(input)) {
 				n.absorb(input)
 				splice(input.From, input.Where)
 				continue

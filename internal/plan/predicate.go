@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // IsAmong returns a test for whether an expression is one of the columns.
 func IsAmong(columns []*Column) func(Expr) bool {
@@ -249,23 +246,4 @@ func TimeRange(condition Expr) (subject Expr, from, to int64, ok bool) {
 		return nil, 0, 0, false
 	}
 	return subject, set.spans[0].from.instant(), set.spans[0].to.instant(), true
-}
-
-// WithoutEpoch restates a comparison of epoch(t) with whole seconds as one of t
-// itself, or returns nil. They differ only for an infinite t, whose epoch is NULL.
-func WithoutEpoch(condition Expr) Expr {
-	call, ok := condition.(*Call)
-	if !ok || mirrored[call.Op] == "" {
-		return nil
-	}
-	epoch, isEpoch := AsCall(call.Args[0], "epoch")
-	seconds, isConst := call.Args[1].(*Const)
-	// Further from 1970, a double cannot tell one microsecond from the next.
-	if !isEpoch || !isConst || seconds.Type != Double || seconds.Float != math.Trunc(seconds.Float) || math.Abs(seconds.Float) > 4e9 {
-		return nil
-	}
-	if t := plainType(epoch.Args[0]); isTimestamp(t) {
-		return Fn(call.Op, epoch.Args[0], &Const{TimeValue(t, int64(seconds.Float)*Second)})
-	}
-	return nil
 }

@@ -140,6 +140,14 @@ func GroupBy(keys ...Expr) *Grouping {
 	return g
 }
 
+// Add makes e a key, unless it is one, and returns its column.
+func (g *Grouping) Add(e Expr) *Column {
+	if IndexOf(g.Keys, e) < 0 {
+		g.Keys, g.Cols = append(g.Keys, e), append(g.Cols, NewColumn(nameOf(e), e))
+	}
+	return g.Cols[IndexOf(g.Keys, e)]
+}
+
 func nameOf(e Expr) string {
 	if column, ok := e.(*Column); ok {
 		return column.Name

@@ -27,6 +27,25 @@ func (env *Env) veil(e Expr) Expr {
 	return e
 }
 
+// LocalStep recognises a function that follows the statement's zone, as a step in that zone.
+func (env *Env) LocalStep(e Expr) (Step, bool) {
+	if env.Zone == "" {
+		return Step{}, false
+	}
+	step, ok := env.timeStep(e)
+	// A third argument is an origin or another time, whose own offset would count.
+	if !ok || step.Kind == StepShift || len(e.(*Call).Args) > 2 || !env.followsZone(step.Inner) {
+		return Step{}, false
+	}
+	if veiled, ok := AsCall(step.Inner, OpCoalesce); ok && len(veiled.Args) == 1 {
+		step.Inner = veiled.Args[0]
+	}
+	if !step.Epoch && !step.Truncates {
+		step.Zone = env.Zone
+	}
+	return step, true
+}
+
 // zoneBlind are the calls that treat instants alike in every zone, as long as
 // no operand is converted.
 var zoneBlind = wordSet("= <> < <= > >= IN COALESCE GROUPING epoch epoch_ms epoch_us")
@@ -58,7 +77,7 @@ func (env *Env) DependsOnZone(r Relation) bool {
 		case *Call:
 			if zoneBlind[e.Op] || negated[e.Op] != "" {
 				depends = depends || converts(e.Args...)
-			} else {
+			} else if e.Op != "struct_pack" {
 				depends = depends || env.anyHasZone(e) || env.anyHasZone(e.Args...)
 			}
 		case *Aggregate:

@@ -52,7 +52,6 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 			tables = append(tables, scan.Table.ID)
 		}
 	}
-	zone := s.Zone
 	defer s.inUTC()()
 	var usable []*candidate
 	var verdicts []rewrite.Verdict
@@ -68,9 +67,6 @@ func (s *Session) candidates(root plan.Relation, choice Choice) ([]*candidate, [
 				seen[r] = true
 			}
 			c, reason := s.candidate(r, tables, choice)
-			if reason == nil && zone != "" && s.DependsOnZone(c.bound.Definition) {
-				reason = rewrite.Because(rewrite.OtherZone, "it computes with TIMESTAMPTZ values in UTC, and the session is in %s; query in UTC with AT TIME ZONE", zone)
-			}
 			if reason == nil {
 				usable = append(usable, c)
 			} else {
@@ -128,7 +124,7 @@ func (s *Session) candidate(r *reflections.Reflection, tables []string, choice C
 		c.age = age
 		return c, nil
 	}
-	c.Folded, c.Lossless = !bound.Shape.Additive(), nil
+	c.Folded, c.Lossless, c.WasLossless = !bound.Shape.Additive(), nil, c.Lossless
 	c.CatchUp = func() (float64, *rewrite.Reason) { return s.catchUp(c) }
 	return c, nil
 }
@@ -190,6 +186,7 @@ func (s *Session) Lag(b *Bound, version *reflections.Version) time.Duration {
 }
 
 func (s *Session) catchUp(c *candidate) (cost float64, reason *rewrite.Reason) {
+	defer s.inUTC()()
 	var err error
 	if c.diff == nil {
 		c.diff, err = s.Diff(c.bound, c.reflection.Version)

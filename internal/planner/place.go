@@ -10,6 +10,7 @@ import (
 // place puts real rows where the rewritten plan scans a reflection, and reads
 // the small tables beside them from memory.
 func (s *Session) place(a Acceleration) (plan.Relation, error) {
+	defer s.inUTC()()
 	var failure error
 	var bitmaps []*plan.Column
 	used, oneByOne, inText := plan.Referenced(a.rewritten), readOneByOne(a.rewritten), plan.ScansInText(a.rewritten)

@@ -239,12 +239,20 @@ func TestSessionsHaveTimeZones(t *testing.T) {
 	assert.Equal(t, "23", inBerlin(shortDay).Value("n"))
 	assert.Equal(t, "other_zone", inBerlin("EXPLAIN "+shortDay).Value("code"))
 
+	w.Run("CREATE REFLECTION hours AS SELECT date_trunc('hour', tz), count(*) FROM web.visits GROUP BY 1")
+	local := inBerlin("SELECT date_trunc('day', tz), count(*) AS n FROM web.visits WHERE tz > '2025-03-29 20:30' GROUP BY 1 ORDER BY 1")
+	assert.Equal(t, []string{"3", "23", "24", "24", "2", "hours"}, append(local.Column("n"), local.Reflections...))
+	halfHourOff, err := w.Try(query.Request{SQL: "EXPLAIN SELECT tz::DATE, count(*) FROM web.visits GROUP BY 1", TimeZone: "Asia/Kolkata"})
+	require.NoError(t, err)
+	assert.Contains(t, halfHourOff.Column("reason"), "it groups tz by hour, which does not line up with the clocks of Asia/Kolkata; group by 15 minutes")
+	w.Run("DROP REFLECTION hours")
+
 	w.Run("CREATE REFLECTION instants AS SELECT tz FROM web.visits")
 	served := inBerlin("SELECT count(*) AS n FROM web.visits WHERE tz >= '2025-03-30' AND tz < DATE '2025-03-31'")
 	assert.Equal(t, []string{"23", "instants"}, append(served.Column("n"), served.Reflections...))
 	assert.Equal(t, "24", w.Run(shortDay).Value("n"))
 
-	_, err := w.Try(query.Request{SQL: "SELECT 1", TimeZone: "Mars/Olympus'; --"})
+	_, err = w.Try(query.Request{SQL: "SELECT 1", TimeZone: "Mars/Olympus'; --"})
 	assert.Equal(t, fault.InvalidInput, fault.CodeOf(err))
 	_, err = w.Try(query.Request{SQL: "DELETE FROM web.visits WHERE tz < '2025-03-30'", TimeZone: "Europe/Berlin"})
 	assert.Equal(t, fault.Unsupported, fault.CodeOf(err))

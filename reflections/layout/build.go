@@ -60,6 +60,37 @@ func (s *Shape) Build(rows *plan.Block) *plan.Block {
 	return b
 }
 
+// BuildSection is Build for a reader of some fields of one section, who merges
+// states anyway: the rows are grouped by no other keys.
+func (s *Shape) BuildSection(rows *plan.Block, n int, fields []int) *plan.Block {
+	b := &plan.Block{From: rows.From, Where: rows.Where}
+	if s.Grouped {
+		b.Group, b.Having = plan.GroupBy(), []plan.Expr{plan.Fn(plan.OpGreater, plan.RowCount.Build(), zero)}
+	}
+	key := func(e plan.Expr) plan.Expr {
+		if !s.Grouped {
+			return e
+		}
+		return b.Group.Add(e)
+	}
+	grain := len(s.Fields) - len(s.States)
+	for _, i := range fields {
+		value := plan.Cast(plan.Null, s.Fields[i].Type)
+		switch {
+		case i < len(s.Keys):
+			value = key(s.Keys[i])
+		case i == grain || i > grain && n == 0:
+			value = s.States[i-grain].Build()
+		case i == len(s.Keys):
+			value = section(n)
+		case i == len(s.Keys)+n:
+			value = key(s.Counted[n-1])
+		}
+		b.Output("", value)
+	}
+	return b
+}
+
 // Concat joins parts that have the shape's Fields.
 func (s *Shape) Concat(parts ...plan.Relation) plan.Relation {
 	if len(parts) == 1 {

@@ -34,3 +34,8 @@ CREATE OR REPLACE REFLECTION r AS SELECT score, count(*) FROM s.sales WHERE scor
 /*+ missing_column */ SELECT score::VARCHAR, count(*) FROM s.sales WHERE score >= 0 GROUP BY 1;
 /*+ missing_column */ SELECT count(*) FROM s.sales WHERE score >= 0 AND signbit(score);
 /*+ missing_measure */ SELECT min(1 / score) FROM s.sales WHERE score >= 0;
+
+-- Dashboards switch a filter off with a constant.
+CREATE OR REPLACE REFLECTION r AS SELECT store, count(*) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT count(*) FROM s.sales WHERE ('All' = 'All' OR channel = 'All') AND (NULL IS NULL OR units = NULL) AND (1 IS NULL OR store = 1);
+/*+ missing_column */ SELECT count(*) FROM s.sales WHERE 'web' = 'All' OR channel = 'web';

@@ -30,3 +30,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT channel, count(*) FROM s.sales JOIN s.s
 
 CREATE OR REPLACE REFLECTION r AS SELECT id, product FROM s.sales;
 /*+ served */ SELECT id, brand FROM s.sales FULL JOIN s.products USING (product);
+
+CREATE OR REPLACE REFLECTION r AS SELECT store, count(DISTINCT channel), median(units), count(DISTINCT coalesce(product, 0)) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT region, count(DISTINCT channel), count(*), count(coalesce(channel, 'x')), median(units) FROM s.stores LEFT JOIN s.sales USING (store) GROUP BY 1;
+/*+ missing_measure */ SELECT region, count(DISTINCT coalesce(product, 0)) FROM s.stores LEFT JOIN s.sales USING (store) GROUP BY 1;

@@ -31,3 +31,13 @@ CREATE OR REPLACE REFLECTION r AS SELECT channel, store, sum(units) FROM s.sales
 -- Names and types are DuckDB's own, served or not.
 /*+ served */ SELECT NULL, store, store, [], INTERVAL 1 DAY, sum(units) FROM s.sales GROUP BY store ORDER BY ALL;
 /*+ missing_column */ SELECT NULL, id, id, [], INTERVAL 1 DAY, 1::UHUGEINT FROM s.sales GROUP BY id ORDER BY ALL DESC;
+
+CREATE OR REPLACE REFLECTION r AS SELECT store, channel, sum(units), max(price) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT store, count(*) FROM (FROM s.sales ORDER BY ts) GROUP BY 1;
+/*+ needs_detail */ SELECT list(store) FROM (FROM s.sales ORDER BY id);
+/*+ served */ SELECT kind, store, count(*), avg(units), max(price), grouping(store) FROM (
+  SELECT 'sale' AS kind, store, units, price FROM s.sales WHERE channel <> 'app'
+  UNION ALL SELECT 'none', store, units, price FROM s.nothing
+  UNION ALL SELECT 'store', store, 1, 2.5 FROM s.stores) WHERE store < 2 GROUP BY ROLLUP (kind, store) HAVING count(*) > 1;
+/*+ served */ SELECT count(*), sum(units) FROM (FROM s.sales UNION ALL FROM s.sales) WHERE store > 7;
+/*+ needs_detail */ SELECT median(store) FROM (SELECT store FROM s.sales UNION ALL SELECT store FROM s.stores);

@@ -14,7 +14,9 @@ CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('hour', ts), channel, count(
 /*+ served */ SELECT count(*) FROM s.sales WHERE ts < '2024-03-29 10:20' OR ts > '2024-04-02 10:20' OR channel = 'app';
 /*+ served */ SELECT count(*) FROM s.sales WHERE ts >= epoch_ms(1711707600123) AND ts < epoch_ms(1712016000000);
 /*+ served */ SELECT count(*) FROM s.sales WHERE epoch(ts) >= 1711707600 AND epoch(ts) < 1712016000;
-/*+ coarser_grain */ SELECT count(*) FROM s.sales WHERE epoch(ts) >= 1711707600.5;
+/*+ served */ SELECT count(*) FROM s.sales WHERE epoch(ts) > 1711594799.999999 AND epoch(ts) <= 1712016000.5;
+/*+ served */ SELECT count(*) FROM s.sales WHERE ts + INTERVAL 70 MINUTE > '2024-03-29' AND date_trunc('minute', ts - INTERVAL 1 DAY) <= '2024-04-01 10:30:30';
+/*+ coarser_grain */ SELECT count(*) FROM s.sales WHERE TIMESTAMP '2024-04-03' - ts < INTERVAL 50 HOUR;
 /*+ coarser_grain */ SELECT minute(ts), count(*) FROM s.sales GROUP BY 1;
 /*+ coarser_grain */ SELECT time_bucket(INTERVAL 90 MINUTE, ts), count(*) FROM s.sales GROUP BY 1;
 /*+ coarser_grain */ SELECT date_bin(INTERVAL 1 HOUR, ts, TIMESTAMP '2024-01-01 00:30:00'), count(*) FROM s.sales GROUP BY 1;
@@ -36,4 +38,12 @@ CREATE OR REPLACE REFLECTION r AS SELECT date_trunc('hour', tz), count(*) FROM s
 /*+ served */ SELECT date_trunc('day', tz AT TIME ZONE 'Europe/Berlin'), hour(timezone('Europe/Berlin', tz)), count(*) FROM s.sales GROUP BY ALL;
 /*+ served */ SELECT time_bucket(INTERVAL 1 DAY, tz, 'America/New_York'), count(*) FROM s.sales GROUP BY 1;
 /*+ served */ SELECT DATE_BIN(INTERVAL '120 minutes', tz, TIMESTAMP '1970-01-01 00:00:00'), count(*) FROM s.sales GROUP BY 1;
+/*+ served */ SELECT count(*) FROM s.sales WHERE tz AT TIME ZONE 'Europe/Berlin' >= '2024-10-27' AND tz AT TIME ZONE 'Asia/Kolkata' < '2024-10-30 10:10';
+-- Berlin's clocks show this twice.
+/*+ coarser_grain */ SELECT count(*) FROM s.sales WHERE tz AT TIME ZONE 'Europe/Berlin' >= '2024-10-27 02:30';
 /*+ coarser_grain */ SELECT (tz AT TIME ZONE 'Asia/Kolkata')::DATE, count(*) FROM s.sales GROUP BY 1;
+
+-- A measure that cannot be merged stands only in the way of queries that want it.
+CREATE OR REPLACE REFLECTION r AS SELECT ts::DATE, store, corr(units, price), count(DISTINCT channel) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT store, count(*), count(DISTINCT channel) FROM s.sales WHERE ts > '2024-03-29 10:20' GROUP BY 1;
+/*+ missing_measure */ SELECT ts::DATE, store, corr(units, price) FROM s.sales WHERE ts > '2024-03-29 10:20' GROUP BY ALL;
