@@ -152,3 +152,12 @@ func corrupt(what, location string, err error) error {
 	}
 	return fault.Errorf(fault.Corrupt, "read %s %s: %w", what, location, err)
 }
+
+// ScratchDir returns a new directory that the engine may write in. The caller
+// removes it; what a crash leaves goes at the next start.
+func (l *Lake) ScratchDir() (string, error) {
+	if err := os.MkdirAll(l.caches.stagingDir(), 0o755); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(l.caches.stagingDir(), "scratch")
+}

@@ -75,13 +75,13 @@ func (t *Table) defaultSpec() *iceberg.PartitionSpec {
 	return &t.specs()[int32(t.meta.DefaultPartitionSpec())].spec
 }
 
-var transformCall = regexp.MustCompile(`^(\w+)\s*\((?s:(.*))\)$`)
+var transformCall = regexp.MustCompile(`^(\w+)\s*\((?s:(.+))\)$`)
 
 // term parses c, day(c) or bucket(8, c). Trino's order of arguments and Spark's plurals work too.
 func (s *schema) term(text string) (Term, error) {
 	name, column := "identity", strings.TrimSpace(text)
 	if call := transformCall.FindStringSubmatch(column); call != nil && s.named(column) == nil {
-		arguments := splitArguments(call[2])
+		arguments := plan.SplitList(call[2])
 		name, column = strings.TrimSuffix(strings.ToLower(call[1]), "s"), arguments[0]
 		if len(arguments) == 2 {
 			if _, err := strconv.Atoi(column); err != nil {

@@ -116,7 +116,7 @@ func icebergType(text string) (iceberg.Type, error) {
 		return iceberg.DecimalTypeOf(precision, scale), nil
 	}
 	head, inner, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
-	arguments := splitArguments(inner)
+	arguments := plan.SplitList(inner)
 	switch {
 	case head == "ENUM":
 		return iceberg.StringType{}, nil
@@ -127,7 +127,7 @@ func icebergType(text string) (iceberg.Type, error) {
 		}
 		value, err := icebergType(arguments[1])
 		return &iceberg.MapType{KeyType: key, ValueType: value}, err
-	case head == "STRUCT":
+	case head == "STRUCT" && len(arguments) > 0:
 		return structType(text, arguments)
 	}
 	return nil, noSuchType(text)
@@ -151,27 +151,4 @@ func structType(text string, members []string) (iceberg.Type, error) {
 
 func noSuchType(text string) error {
 	return fault.Errorf(fault.Unsupported, "an Iceberg table cannot hold the type %s: cast it to another, such as VARCHAR", text)
-}
-
-// splitArguments splits at the commas that are outside quotes and parentheses.
-func splitArguments(text string) (arguments []string) {
-	var quote rune
-	depth, start := 0, 0
-	for i, r := range text {
-		switch {
-		case quote != 0:
-			if r == quote {
-				quote = 0
-			}
-		case r == '"' || r == '\'':
-			quote = r
-		case r == '(':
-			depth++
-		case r == ')':
-			depth--
-		case r == ',' && depth == 0:
-			arguments, start = append(arguments, strings.TrimSpace(text[start:i])), i+1
-		}
-	}
-	return append(arguments, strings.TrimSpace(text[start:]))
 }

@@ -51,13 +51,7 @@ func (j *job) cell(raw string, t plan.Type) string {
 	return fmt.Sprintf("if(%s IN (%s), NULL, %[1]s)", raw, quoteAll(j.opts.Null))
 }
 
-func quoteAll(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = plan.QuoteText(text)
-	}
-	return strings.Join(quoted, ", ")
-}
+func quoteAll(texts []string) string { return plan.JoinEach(texts, ", ", plan.QuoteText) }
 
 // number returns SQL for text with a decimal point and no thousands separator.
 func (j *job) number(text string) string {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/iceblink/iceblink/internal/plan/syntax"
@@ -104,7 +105,7 @@ func (b *binder) values(rows [][]*syntax.Expr, sc *scope) (Relation, []string) {
 	}
 	names := make([]string, len(rows[0]))
 	for i := range names {
-		names[i] = "col" + Value{Type: BigInt, Int: int64(i)}.String()
+		names[i] = "col" + strconv.Itoa(i)
 		values.Cols = append(values.Cols, &Column{Name: names[i], owner: values})
 	}
 	return values, names

@@ -98,8 +98,8 @@ func (env *Env) foldTime(call *Call) (Value, bool) {
 	return TimeValue(t, micros), t.IsTime() && TimeValue(t, micros).IsOrdinaryTime()
 }
 
-// interval evaluates a constant interval, or a string that stands for one.
-func (env *Env) interval(e Expr) (months, micros int64, ok bool) {
+// Interval evaluates a constant interval, or a string that stands for one.
+func (env *Env) Interval(e Expr) (months, micros int64, ok bool) {
 	if !IsConstant(e) {
 		return 0, 0, false
 	}
@@ -131,6 +131,3 @@ func (env *Env) coerce(constant Expr, t Type) (Value, bool) {
 	}
 	return Value{}, false
 }
-
-// Interval evaluates a constant interval to months and microseconds.
-func (env *Env) Interval(e Expr) (months, micros int64, ok bool) { return env.interval(e) }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"strconv"
 	"strings"
 	"time"
 )
@@ -74,7 +75,7 @@ func (g Grain) String() string {
 		}
 	}
 	if g.Months > 0 {
-		return Value{Type: BigInt, Int: g.Months}.String() + " months"
+		return strconv.FormatInt(g.Months, 10) + " months"
 	}
 	return (time.Duration(g.Width) * time.Microsecond).String()
 }
@@ -176,7 +177,7 @@ func (env *Env) shiftStep(call *Call) (Step, bool) {
 	if _, isCall := shift.(*Call); !isCall {
 		return Step{}, false
 	}
-	months, micros, ok := env.interval(shift)
+	months, micros, ok := env.Interval(shift)
 	if call.Op == "-" {
 		micros = -micros
 	}
@@ -184,7 +185,7 @@ func (env *Env) shiftStep(call *Call) (Step, bool) {
 }
 
 func (env *Env) bucketStep(args []Expr) (Step, bool) {
-	months, width, ok := env.interval(args[0])
+	months, width, ok := env.Interval(args[0])
 	step := Step{Kind: StepFloor, Inner: args[1], Grain: Grain{Width: width, Origin: bucketOrigin}}
 	if months > 0 {
 		step.Grain = Grain{Months: months}
@@ -205,7 +206,7 @@ func (env *Env) bucketStep(args []Expr) (Step, bool) {
 		step.Zone = zone
 		return step, true
 	}
-	shiftMonths, shift, ok := env.interval(args[2])
+	shiftMonths, shift, ok := env.Interval(args[2])
 	step.Grain.Origin += shift
 	return step, ok && shiftMonths == 0 && months == 0
 }

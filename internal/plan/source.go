@@ -66,9 +66,6 @@ func (env *Env) Describe(source *Source) ([]Field, error) {
 	if known, ok := env.described.GetIfPresent(key.String()); ok {
 		return known.fields, nil
 	}
-	if name := env.find(source, forbiddenFunction); name != "" {
-		return nil, fault.Errorf(fault.Forbidden, "the function %s is not allowed: it reaches into the engine", name)
-	}
 	var renames []string
 	query, err := env.overStandIns(source, &renames)
 	if err != nil {
@@ -90,6 +87,9 @@ func (env *Env) Describe(source *Source) ([]Field, error) {
 
 // overStandIns returns the statement with an empty table in place of each name.
 func (env *Env) overStandIns(source *Source, renames *[]string) (string, error) {
+	if name := env.find(source, forbiddenFunction); name != "" {
+		return "", fault.Errorf(fault.Forbidden, "the function %s is not allowed: it reaches into the engine", name)
+	}
 	holes := source.holes(nil)
 	for i, ref := range source.Refs {
 		use := source.Tables[i]
@@ -221,4 +221,10 @@ func Verbatim(source *Source, bound Relation) (Relation, Needs) {
 		})}
 	}
 	return verbatim(source), needs
+}
+
+// OverEmptyTables returns a query with an empty table in place of each name, for
+// the engine to work out the types of its parameters.
+func (env *Env) OverEmptyTables(source *Source) (string, error) {
+	return env.overStandIns(source, new([]string))
 }

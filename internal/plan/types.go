@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/hex"
 	"strconv"
 	"strings"
 )
@@ -102,20 +101,6 @@ type Filter struct {
 	Operands []Filter
 }
 
-// QuoteName quotes an identifier.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// QuoteText quotes a string literal.
-func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// TextSQL is QuoteText for data, which may hold a NUL that no statement can.
-func TextSQL(text string) string {
-	if strings.ContainsRune(text, 0) {
-		return "decode(unhex('" + hex.EncodeToString([]byte(text)) + "'))"
-	}
-	return QuoteText(text)
-}
-
 // Names lists the names of fields.
 func Names(fields []Field) []string {
 	names := make([]string, len(fields))
@@ -123,27 +108,4 @@ func Names(fields []Field) []string {
 		names[i] = field.Name
 	}
 	return names
-}
-
-// SplitList splits at the commas that are outside parentheses and quotes.
-func SplitList(list string) []string {
-	if list == "" {
-		return nil
-	}
-	var terms []string
-	depth, quoted, start := 0, false, 0
-	for i, r := range list {
-		switch {
-		case r == '"':
-			quoted = !quoted
-		case quoted:
-		case r == '(':
-			depth++
-		case r == ')':
-			depth--
-		case r == ',' && depth == 0:
-			terms, start = append(terms, strings.TrimSpace(list[start:i])), i+1
-		}
-	}
-	return append(terms, strings.TrimSpace(list[start:]))
 }

@@ -3,7 +3,6 @@ package planner
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -131,11 +130,7 @@ func (q *Query) runOnTrino() (*engine.Result, error) {
 		return nil, err
 	}
 	// DuckDB says what the result must look like.
-	nulls := make([]string, len(q.Fields))
-	for i, field := range q.Fields {
-		nulls[i] = "CAST(NULL AS " + string(field.Type) + ")"
-	}
-	like, err := s.Engine.Query(s.ctx, engine.Statement{SQL: "SELECT " + strings.Join(nulls, ", "), TimeZone: s.Zone})
+	like, err := s.Engine.Query(s.ctx, engine.Statement{SQL: "SELECT " + plan.NullsSQL(q.Fields), TimeZone: s.Zone})
 	if err != nil {
 		return nil, err
 	}

@@ -133,10 +133,7 @@ func (s *Service) SQLName(name catalog.Name) string {
 	if name.Catalog == catalogs[0] && !mistakable {
 		parts = parts[1:]
 	}
-	for i, part := range parts {
-		parts[i] = s.Engine.Identifier(part)
-	}
-	return strings.Join(parts, ".")
+	return plan.JoinEach(parts, ".", s.Engine.Identifier)
 }
 
 func (d Dataset) fields(session *planner.Session) ([]plan.Field, error) {
@@ -152,11 +149,7 @@ func (d Dataset) fields(session *planner.Session) ([]plan.Field, error) {
 
 // ArrowSchema returns the schema of a result with these columns.
 func (s *Service) ArrowSchema(ctx context.Context, fields []plan.Field) (*arrow.Schema, error) {
-	items := make([]string, len(fields))
-	for i, field := range fields {
-		items[i] = "CAST(NULL AS " + string(field.Type) + ")"
-	}
-	result, err := s.Engine.Query(ctx, engine.Statement{SQL: "SELECT " + strings.Join(items, ", "), AsWritten: true})
+	result, err := s.Engine.Query(ctx, engine.Statement{SQL: "SELECT " + plan.NullsSQL(fields), AsWritten: true})
 	if err != nil {
 		return nil, err
 	}

@@ -181,10 +181,7 @@ func (w *writer) tableName(scan *plan.Scan) string {
 	if parts[0] == w.Lake.Catalogs()[0] && len(parts) == 3 {
 		parts = parts[1:]
 	}
-	for i, part := range parts {
-		parts[i] = w.quote(part)
-	}
-	return strings.TrimSpace(strings.Join(parts, ".") + " " + w.aliases[scan])
+	return strings.TrimSpace(plan.JoinEach(parts, ".", w.quote) + " " + w.aliases[scan])
 }
 
 func (w *writer) query() string {

@@ -291,3 +291,9 @@ func (c *Catalog) Tables(ctx context.Context, namespace []string) ([]string, err
 		return names, nil
 	})
 }
+
+// Type returns the kind of catalog, as its configuration names it.
+func (c *Catalog) Type() string { return c.config.Type }
+
+// Store reaches files with the catalog's own credentials, and none that it vends for a table.
+func (c *Catalog) Store() *blob.Store { return c.store }

@@ -139,7 +139,7 @@ func (b bucket) list(ctx context.Context, key string) (objects []Object, err err
 			} else if err != nil {
 				return err
 			}
-			objects = append(objects, Object{strings.TrimPrefix(entry.Key, prefix), entry.Size, entry.ModTime})
+			objects = append(objects, Object{strings.TrimPrefix(entry.Key, prefix), entry.Size})
 		}
 	})
 	return objects, err

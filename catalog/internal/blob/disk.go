@@ -64,7 +64,7 @@ func (disk) list(_ context.Context, dir string) (objects []Object, err error) {
 		var info fs.FileInfo
 		if err == nil && !entry.IsDir() {
 			if info, err = entry.Info(); err == nil {
-				objects = append(objects, Object{name, info.Size(), info.ModTime()})
+				objects = append(objects, Object{name, info.Size()})
 			}
 		}
 		if errors.Is(err, fs.ErrNotExist) {

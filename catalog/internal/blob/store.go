@@ -30,7 +30,6 @@ type Store struct {
 type Object struct {
 	Location string
 	Size     int64
-	Modified time.Time
 }
 
 // medium is local disk or one bucket. Keys are paths within it.
