@@ -152,11 +152,7 @@ func (l *lab) namespaceBytes(ctx context.Context, namespace string) (total float
 	}
 	names, err := l.catalog.ListTables(ctx, name)
 	for _, name := range names {
-		table, err := l.catalog.Table(ctx, name.Parts(), 0)
-		if err != nil {
-			return 0, err
-		}
-		files, err := table.Current().Files(ctx)
+		files, err := filesOf(ctx, l.catalog, name.Parts()...)
 		if err != nil {
 			return 0, err
 		}

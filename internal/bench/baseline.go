@@ -41,11 +41,7 @@ func (b *baseline) follow(ctx context.Context, lake *catalog.Lake) error {
 // followTables makes views of some tables, with and without their namespace.
 func (b *baseline) followTables(ctx context.Context, lake *catalog.Lake, namespace string, names []string) error {
 	for _, name := range names {
-		table, err := lake.Table(ctx, []string{namespace, name}, 0)
-		if err != nil {
-			return err
-		}
-		files, err := table.Current().Files(ctx)
+		files, err := filesOf(ctx, lake, namespace, name)
 		if err != nil {
 			return err
 		}

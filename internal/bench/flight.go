@@ -3,9 +3,7 @@ package bench
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -32,13 +30,11 @@ const (
 // overFlight measures a large result, and then the dashboard, through arrow-go's
 // Flight SQL client as it comes. The client shares the server's process and cores.
 func overFlight(ctx context.Context, l *lab) ([]Measurement, error) {
-	connection, err := flightsql.NewClientCtx(ctx, l.server.FlightAddr(), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	ctx, c, err := l.dialFlight(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer connection.Close()
-	c := flightClient{connection}
-	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+l.server.Token(), "cache", "false")
+	defer c.Close()
 	if l.figures, err = c.measureStream(ctx, l); err != nil {
 		return nil, err
 	}
@@ -48,6 +44,12 @@ func overFlight(ctx context.Context, l *lab) ([]Measurement, error) {
 }
 
 type flightClient struct{ *flightsql.Client }
+
+// dialFlight returns a client, and the context that signs its calls in and turns the result cache off.
+func (l *lab) dialFlight(ctx context.Context) (context.Context, flightClient, error) {
+	connection, err := flightsql.NewClientCtx(ctx, l.server.FlightAddr(), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+l.server.Token(), "cache", "false"), flightClient{connection}, err
+}
 
 // stream hands each batch of a query to visit.
 func (c flightClient) stream(ctx context.Context, sql string, visit func(arrow.RecordBatch)) (*arrowflight.FlightInfo, error) {
@@ -130,13 +132,12 @@ func inProcess(ctx context.Context, queries *query.Service, sql string) (time.Du
 		return 0, err
 	}
 	defer response.Result.Close()
-	for err == nil {
-		_, err = response.Result.Next()
+	for _, err := range response.Result.Batches {
+		if err != nil {
+			return 0, err
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return time.Since(start), err
+	return time.Since(start), nil
 }
 
 func (c flightClient) measureStream(ctx context.Context, l *lab) ([]Figure, error) {

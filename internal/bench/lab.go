@@ -56,8 +56,7 @@ func (l *lab) open(ctx context.Context, rows int64, memoryLimit server.Size) (er
 	}
 	cfg := server.DefaultConfig()
 	cfg.DataDir, cfg.HTTP, cfg.Token, cfg.MemoryLimit = l.dir, "127.0.0.1:0", rand.Text(), memoryLimit
-	log := slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if l.server, err = server.Start(ctx, cfg, log); err != nil {
+	if l.server, err = server.Start(ctx, cfg, l.log()); err != nil {
 		return err
 	}
 	l.client = client.New(l.server.URL(), cfg.Token)
@@ -93,6 +92,19 @@ func (l *lab) close() (err error) {
 }
 
 func (l *lab) say(format string, args ...any) { _, _ = fmt.Fprintf(l.progress, format+"\n", args...) }
+
+func (l *lab) log() *slog.Logger {
+	return slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// filesOf returns a table's current files.
+func filesOf(ctx context.Context, lake *catalog.Lake, name ...string) (*catalog.FileSet, error) {
+	table, err := lake.Table(ctx, name, 0)
+	if err != nil {
+		return nil, err
+	}
+	return table.Current().Files(ctx)
+}
 
 // create builds a reflection that nothing refreshes in the background.
 func (l *lab) create(ctx context.Context, r sample.Reflection, options ...string) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -56,7 +55,7 @@ func s3(ctx context.Context, l *lab) (_ []Measurement, err error) {
 	cfg.DataDir, cfg.HTTP, cfg.Flight, cfg.Token = filepath.Join(l.dir, "remote"), "127.0.0.1:0", "127.0.0.1:0", l.server.Token()
 	cfg.Lake.Catalogs = []catalog.Connection{{Name: "lake", Type: "rest", URI: r.rest.URL, Properties: r.s3.Properties()}}
 	cfg.Lake.Relocate = []string{"file://" + warehouse + "/security=s3://bench/security"}
-	second, err := server.Start(ctx, cfg, slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	second, err := server.Start(ctx, cfg, l.log())
 	if err != nil {
 		return nil, err
 	}
@@ -138,11 +137,7 @@ func (r *remote) pair(ctx context.Context, request client.Request, s *samples) e
 
 func (r *remote) scans(ctx context.Context) ([]Measurement, error) {
 	r.say("timing a scan of two columns")
-	table, err := r.catalog.Table(ctx, []string{"security", "auth_events"}, 0)
-	if err != nil {
-		return nil, err
-	}
-	files, err := table.Current().Files(ctx)
+	files, err := filesOf(ctx, r.catalog, "security", "auth_events")
 	if err != nil {
 		return nil, err
 	}

@@ -67,11 +67,7 @@ func (l *lab) timeAtScale(ctx context.Context) ([]Measurement, error) {
 			}
 		}
 	}
-	scattered, err := l.catalog.Table(ctx, []string{"security", "scattered"}, 0)
-	if err != nil {
-		return nil, err
-	}
-	files, err := scattered.Current().Files(ctx)
+	files, err := filesOf(ctx, l.catalog, "security", "scattered")
 	if err != nil {
 		return nil, err
 	}

@@ -179,11 +179,7 @@ func (u *upkeep) checkAnswer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	table, err := u.catalog.Table(ctx, []string{"stream", "events"}, 0)
-	if err != nil {
-		return err
-	}
-	files, err := table.Current().Files(ctx)
+	files, err := filesOf(ctx, u.catalog, "stream", "events")
 	if err != nil {
 		return err
 	}

@@ -6,16 +6,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/dustin/go-humanize"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/client"
@@ -70,7 +65,7 @@ func besideTrino(run func(context.Context, *beside) ([]Measurement, error)) func
 			return nil, err
 		}
 		defer b.trino.Close()
-		if b.server, err = server.Start(ctx, cfg, slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))); err != nil {
+		if b.server, err = server.Start(ctx, cfg, l.log()); err != nil {
 			return nil, err
 		}
 		b.client = client.New(b.server.URL(), cfg.Token)
@@ -118,12 +113,11 @@ func (b *beside) ask(ctx context.Context, statement string, visit func([]any)) (
 // trinoRouted measures what passing through Iceblink adds to a query that Trino
 // runs. The baseline is Trino's Go client, with the query as one would write it there.
 func trinoRouted(ctx context.Context, b *beside) (measurements []Measurement, err error) {
-	connection, err := flightsql.NewClientCtx(ctx, b.server.FlightAddr(), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	ctx, connection, err := b.dialFlight(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer connection.Close()
-	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+b.server.Token(), "cache", "false")
 	for _, test := range []struct {
 		name, sql string
 		runs      int
@@ -152,7 +146,7 @@ func trinoRouted(ctx context.Context, b *beside) (measurements []Measurement, er
 			} else if len(reply.Rows) != count {
 				return nil, fmt.Errorf("wrong answer: %d rows, not %d", len(reply.Rows), count)
 			}
-			overFlight, err := flightClient{connection}.count(ctx, ours, int64(count))
+			overFlight, err := connection.count(ctx, ours, int64(count))
 			if err != nil {
 				return nil, err
 			}

@@ -207,7 +207,7 @@ func (c *candidate) sortFields() []int {
 	order := SortOrder(c.reflection, c.bound)
 	fields := make([]int, len(order))
 	for at, term := range order {
-		if i := c.Shape.FieldIndex(strings.Trim(WithoutDirection(term), `"`)); i >= 0 {
+		if i := c.Shape.FieldIndex(SortColumn(term)); i >= 0 {
 			fields[at] = c.files.Fields()[i].ID
 		}
 	}
@@ -221,6 +221,9 @@ func WithoutDirection(term string) string {
 	}
 	return term
 }
+
+// SortColumn returns the name that a sort term has, if it is a plain column.
+func SortColumn(term string) string { return strings.Trim(WithoutDirection(term), `"`) }
 
 // SortOrder is how a reflection's files are sorted: as its option says, else as
 // a raw definition orders its rows, else by an aggregation's first time key.

@@ -232,7 +232,7 @@ func (s *Session) writeSome(shape *layout.Shape, built plan.Relation, sortOrder 
 	by, order := columns[:len(columns)-len(shape.States)], ""
 	var terms []string
 	for _, term := range sortOrder {
-		if i := slices.IndexFunc(shape.Fields, func(f plan.Field) bool { return strings.EqualFold(f.Name, strings.Trim(WithoutDirection(term), `"`)) }); i >= 0 {
+		if i := slices.IndexFunc(shape.Fields, func(f plan.Field) bool { return strings.EqualFold(f.Name, SortColumn(term)) }); i >= 0 {
 			terms = append(terms, strconv.Itoa(i+1))
 			order = " ORDER BY " + strings.Join(terms, ", ")
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,7 +32,7 @@ func (st *study) propose(definition reflections.Definition) (*proposal, error) {
 	}
 	p := &proposal{Hypothesis: planner.Hypothesis{Name: r.Name, Shape: bound.Shape}, bound: bound, sort: planner.SortOrder(r, bound)}
 	if p.Queries = []Helped{}; p.sort != nil {
-		p.SortField = bound.Shape.FieldIndex(strings.Trim(planner.WithoutDirection(p.sort[0]), `"`)) + 1
+		p.SortField = bound.Shape.FieldIndex(planner.SortColumn(p.sort[0])) + 1
 	}
 	return p, nil
 }

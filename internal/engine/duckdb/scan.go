@@ -92,7 +92,7 @@ func partSQL(part catalog.Part, fields []plan.Field, opts ScanOptions) string {
 func positionsJoin(data parquetSource, p *catalog.Positions) string {
 	list := "read_parquet([" + fileLiteral(p.Path) + "], hive_partitioning = false) p"
 	if p.Path == "" {
-		list = "(SELECT unnest([" + joinEach(p.Inline, ", ", intLiteral) + "]::BIGINT[]) AS pos) p"
+		list = "(SELECT unnest([" + plan.JoinEach(p.Inline, ", ", intLiteral) + "]::BIGINT[]) AS pos) p"
 	}
 	row := "d.file_row_number"
 	if len(data.Files) > 1 {
@@ -110,7 +110,7 @@ func keysJoin(data parquetSource, keys catalog.Keys, alias string) string {
 	scope := func(f catalog.ScanFile) string { return intLiteral(f.Scope) }
 	newest := slices.MaxFunc(data.Files, func(a, b catalog.ScanFile) int { return int(a.Sequence - b.Sequence) }).Sequence
 	allLater := true
-	deletes := joinEach(keys.Sources, " UNION ALL ", func(s catalog.Source) string {
+	deletes := plan.JoinEach(keys.Sources, " UNION ALL ", func(s catalog.Source) string {
 		source := parquetSource{s, "k"}
 		allLater = allLater && !slices.ContainsFunc(s.Files, func(f catalog.ScanFile) bool { return f.Sequence <= newest })
 		list := source.perFile(plan.BigInt, sequence) + " AS seq, " + source.perFile(plan.BigInt, scope) + " AS scope"

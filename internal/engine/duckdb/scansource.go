@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
@@ -36,12 +35,12 @@ func (s parquetSource) from() string {
 }
 
 func (s parquetSource) fileList() string {
-	return joinEach(s.Files, ", ", func(f catalog.ScanFile) string { return fileLiteral(f.Path) })
+	return plan.JoinEach(s.Files, ", ", func(f catalog.ScanFile) string { return fileLiteral(f.Path) })
 }
 
 // schemaOf describes columns to the reader: the members of parent, or else top-level ones.
 func (s parquetSource) schemaOf(columns []catalog.Column, parent *catalog.Column) string {
-	return "MAP {" + joinEach(columns, ", ", func(c catalog.Column) string {
+	return "MAP {" + plan.JoinEach(columns, ", ", func(c catalog.Column) string {
 		name, key := c.Name, strconv.Itoa(c.ID)
 		if parent == nil {
 			name = columnAlias(c)
@@ -96,7 +95,7 @@ func fromStored(c catalog.Column, value string) string {
 		return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: row(%s, %s)))",
 			value, item, fromStored(c.Members[0], item+".key"), fromStored(c.Members[1], item+".value"))
 	case c.Nesting == catalog.Struct:
-		return "CASE WHEN " + value + " IS NOT NULL THEN {" + joinEach(c.Members, ", ", func(m catalog.Column) string {
+		return "CASE WHEN " + value + " IS NOT NULL THEN {" + plan.JoinEach(c.Members, ", ", func(m catalog.Column) string {
 			return plan.QuoteText(m.Name) + ": " + fromStored(m, memberOf(value, []catalog.Column{c, m}))
 		}) + "} END"
 	}
@@ -109,7 +108,7 @@ func (s parquetSource) perFile(t plan.Type, literal func(catalog.ScanFile) strin
 	if !slices.ContainsFunc(s.Files, func(f catalog.ScanFile) bool { return literal(f) != first }) {
 		return "CAST(" + first + " AS " + string(t) + ")"
 	}
-	return fmt.Sprintf("list_extract(CAST([%s] AS %s[]), %s.file_index::BIGINT + 1)", joinEach(s.Files, ", ", literal), t, s.alias)
+	return fmt.Sprintf("list_extract(CAST([%s] AS %s[]), %s.file_index::BIGINT + 1)", plan.JoinEach(s.Files, ", ", literal), t, s.alias)
 }
 
 // fileLiteral names exactly one file. The reader would take a plain string as a glob.
@@ -122,12 +121,4 @@ func nullableText(text sql.NullString) string {
 		return "NULL"
 	}
 	return plan.TextSQL(text.String)
-}
-
-func joinEach[T any](items []T, separator string, text func(T) string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = text(item)
-	}
-	return strings.Join(texts, separator)
 }

@@ -70,8 +70,8 @@ func copySQL(txn *catalog.Txn, query, dir string, opts WriteOptions) (string, er
 	columns := txn.Columns()
 	// The union has no rows to add. It makes a query of another width an error.
 	rows := fmt.Sprintf("SELECT %s FROM (%s UNION ALL SELECT %s WHERE false) q(%s)",
-		joinEach(columns, ", ", func(c catalog.Column) string { return checkedCast(txn, c) + " AS " + plan.QuoteName(c.Name) }),
-		selectFrom("*", query), joinEach(columns, ", ", func(catalog.Column) string { return "NULL" }), joinEach(columns, ", ", columnAlias))
+		plan.JoinEach(columns, ", ", func(c catalog.Column) string { return checkedCast(txn, c) + " AS " + plan.QuoteName(c.Name) }),
+		selectFrom("*", query), plan.JoinEach(columns, ", ", func(catalog.Column) string { return "NULL" }), plan.JoinEach(columns, ", ", columnAlias))
 	order, err := sortSQL(txn, opts.SortBy)
 	if err != nil {
 		return "", err
@@ -175,7 +175,7 @@ func lacksValue(c catalog.Column, value string) string {
 }
 
 func fieldIDs(columns []catalog.Column) string {
-	return joinEach(columns, ", ", func(c catalog.Column) string {
+	return plan.JoinEach(columns, ", ", func(c catalog.Column) string {
 		if c.Nesting == catalog.Primitive {
 			return fmt.Sprintf("%s: %d", plan.QuoteName(c.Name), c.ID)
 		}
