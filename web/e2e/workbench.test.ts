@@ -142,7 +142,7 @@ test("lineage links reflections, and a dropped one is not asked for", async () =
   await server.sql(`CREATE REFLECTION fine WITH (publish = 'shop.counts')
     AS SELECT item_id % 7 AS a, item_id % 2 AS b, count(*) AS n FROM shop.items GROUP BY ALL`);
   await server.sql(
-    `CREATE REFLECTION coarse WITH (${manual}) AS SELECT item_id % 7, count(*) FROM shop.items GROUP BY 1`,
+    `CREATE REFLECTION coarse WITH (${manual}, engine = 'trino') AS SELECT item_id % 7, count(*) FROM shop.items GROUP BY 1`,
   );
   await expect.poll(() => server.sql("SELECT count(*) FROM shop.counts")).toMatchObject({ rows: [[14]] });
   await server.sql(`CREATE REFLECTION reader WITH (${manual}) AS SELECT max(n) FROM shop.counts`);
@@ -152,6 +152,7 @@ test("lineage links reflections, and a dropped one is not asked for", async () =
   await screenshot(page, "lineage");
   await link(/coarse.*Built from it/).click();
   await link(/fine.*last full build/).waitFor();
+  await panel(page, "Refresh history").getByText("On DuckDB: no Trino is configured").waitFor();
 
   await button(page, "More actions on coarse").click();
   await page.getByRole("menuitem", { name: "Drop" }).click();
