@@ -80,13 +80,15 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	var others sync.WaitGroup
 	defer others.Wait()
 	defer done()
-	pace := time.Duration(1)
-	if *soak > 0 {
-		pace = 2 // A long run leaves room for other work.
+	rest := func(pause time.Duration) {
+		if *soak > 0 {
+			pause *= 2 // A long run leaves room for other work.
+		}
+		time.Sleep(pause)
 	}
 	repeat := func(pause time.Duration, do func()) {
 		others.Go(func() {
-			for ; writing.Err() == nil; time.Sleep(pace * pause) {
+			for ; writing.Err() == nil; rest(pause) {
 				do()
 			}
 		})
@@ -112,7 +114,7 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	}
 
 	var usages []usage
-	for start := time.Now(); !t.Failed() && (begun.Load() < 30 || time.Since(start) < *soak); time.Sleep(pace * 100 * time.Millisecond) {
+	for start := time.Now(); !t.Failed() && (begun.Load() < 30 || time.Since(start) < *soak); rest(100 * time.Millisecond) {
 		n := begun.Add(1)
 		require.NoError(t, w.Outsider.Add(t.Context(), "db.t", catalogtest.Equality(fmt.Sprintf("SELECT %d::BIGINT k", n%window), "{k: 1}", 1),
 			catalogtest.File{Query: fmt.Sprintf("SELECT %d::BIGINT k, %d::BIGINT v", n%window, n), FieldIDs: "{k: 1, v: 2}"}))
