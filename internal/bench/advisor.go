@@ -70,13 +70,7 @@ func advisorTPCH(ctx context.Context, l *lab) ([]Measurement, error) {
 	if err != nil {
 		return nil, err
 	}
-	var training []string
-	for i, query := range queries {
-		for variant := range tpchVariants / 2 {
-			training = append(training, varyTPCH(i+1, query, variant))
-		}
-	}
-	if err := l.followAdvice(ctx, training, "tpch", 50); err != nil {
+	if err := l.followAdvice(ctx, trainingTPCH(queries), "tpch", 50); err != nil {
 		return nil, err
 	}
 	return l.timeTPCH(ctx, queries)

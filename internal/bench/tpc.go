@@ -28,9 +28,11 @@ func tpch(ctx context.Context, l *lab) ([]Measurement, error) {
 		}
 		l.say("built %s", reply.Text("reflection"))
 	}
-	// A first use loads a reflection into memory, in the background if it is large.
-	if _, err := l.workload(ctx, queries, 1); err != nil {
-		return nil, err
+	// The first uses load reflections and their rollups into memory, behind the queries.
+	for _, sql := range trainingTPCH(queries) {
+		if _, _, err := l.run(ctx, sql); err != nil {
+			return nil, err
+		}
 	}
 	return l.timeTPCH(ctx, queries)
 }

@@ -52,3 +52,13 @@ func varyTPCH(number int, query string, variant int) string {
 		return date.AddDate(0, step[0]*moves, step[1]*moves).Format(time.DateOnly)
 	})
 }
+
+// trainingTPCH returns the variants that are never timed.
+func trainingTPCH(queries []string) (texts []string) {
+	for i, query := range queries {
+		for variant := range tpchVariants / 2 {
+			texts = append(texts, varyTPCH(i+1, query, variant))
+		}
+	}
+	return texts
+}
