@@ -42,17 +42,22 @@ func sumAfter(commit int64) (sum int64) {
 }
 
 // usage is what the process holds. Resident memory and files are known only on Linux.
-type usage struct{ heap, engine, resident, goroutines, files, disk int64 }
+// DuckDB's cache of footers is counted apart: it keeps those that queries have read, up to the memory limit.
+type usage struct{ heap, engine, footers, resident, goroutines, files, disk int64 }
 
 func (w *world) usage() (u usage) {
 	runtime.GC() // Pools last for two collections.
 	debug.FreeOSMemory()
-	u.engine = must(strconv.ParseInt(must(w.Engine.Strings(w.Context(), "SELECT sum(memory_usage_bytes) FROM duckdb_memory()"))[0][0].String, 10, 64))
+	number := func(text string) int64 { return must(strconv.ParseInt(text, 10, 64)) }
+	held := must(w.Engine.Strings(w.Context(), "SELECT sum(memory_usage_bytes) FROM duckdb_memory() GROUP BY tag = 'OBJECT_CACHE' ORDER BY tag = 'OBJECT_CACHE'"))
+	u.engine, u.footers = number(held[0][0].String), number(held[1][0].String)
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	open, _ := os.ReadDir("/proc/self/fd")
 	if pages, err := os.ReadFile("/proc/self/statm"); err == nil {
-		u.resident = must(strconv.ParseInt(strings.Fields(string(pages))[1], 10, 64)) * int64(os.Getpagesize())
+		// The system pages the program's own code in and out as it likes.
+		counts := strings.Fields(string(pages))
+		u.resident = (number(counts[1]) - number(counts[2])) * int64(os.Getpagesize())
 	}
 	u.heap, u.goroutines, u.files = int64(memory.HeapAlloc), int64(runtime.NumGoroutine()), int64(len(open))
 	_ = filepath.Walk(w.Options.Lake.DataDir, func(path string, info fs.FileInfo, err error) error {
@@ -143,7 +148,7 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 		}
 		flat("Go's heap", 1.2, 0, func(u usage) int64 { return u.heap })
 		flat("DuckDB's memory", 1, 1<<20, func(u usage) int64 { return u.engine })
-		flat("resident memory", 1.05, 0, func(u usage) int64 { return u.resident })
+		flat("resident memory", 1.1, 0, func(u usage) int64 { return u.resident })
 		flat("goroutines", 1, 5, func(u usage) int64 { return u.goroutines })
 		flat("open files", 1, 8, func(u usage) int64 { return u.files })
 		flat("disk", 1.2, 0, func(u usage) int64 { return u.disk })

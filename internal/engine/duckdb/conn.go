@@ -27,6 +27,7 @@ type conn struct {
 	handle   capi.Connection
 	arrow    capi.ArrowOptions
 	prepared *simplelru.LRU[string, *prepared]
+	epoch    uint64 // That of all the prepared statements.
 	unwatch  func()
 	mode     mode
 	meter    *engine.Meter
@@ -161,7 +162,6 @@ func (c *conn) close() {
 // prepared is a statement that belongs to one connection.
 type prepared struct {
 	handle capi.PreparedStatement
-	epoch  uint64
 	// layout is that of the last result. Arguments and replaced tables can
 	// change a statement's types, so each result is checked against it.
 	layout *layout
@@ -182,15 +182,18 @@ func (c *conn) prepare(ctx context.Context, sql string) (*prepared, error) {
 
 // reuse returns the statement kept for sql, prepared since the given epoch.
 func (c *conn) reuse(ctx context.Context, sql string, epoch uint64) (*prepared, error) {
-	if p, ok := c.prepared.Get(sql); ok && p.epoch == epoch {
+	if c.epoch != epoch {
+		// None can be used again, and most name tables that are gone.
+		c.prepared.Purge()
+		c.epoch = epoch
+	}
+	if p, ok := c.prepared.Get(sql); ok {
 		return p, nil
 	}
-	c.prepared.Remove(sql)
 	p, err := c.prepare(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
-	p.epoch = epoch
 	c.prepared.Add(sql, p)
 	return p, nil
 }
