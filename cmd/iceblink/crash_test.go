@@ -201,19 +201,20 @@ func TestCrashesInTheFirstStart(t *testing.T) {
 	target, moments := newAim(t), rand.New(rand.NewPCG(*crashSeed, 0))
 	for hits, attempts := 0, 0; hits <= *crashes/5; attempts++ {
 		require.Less(t, attempts, 20*(hits+5), "the kills miss")
-		dir, upgrade := t.TempDir(), hits%2 == 0
+		dir, config, upgrade := t.TempDir(), "log_level: error", hits%2 == 0
 		if upgrade {
+			config += fmt.Sprintf("\nrelocate: [%q]", "file:///var/lib/iceblink/warehouse="+filepath.Join(dir, "warehouse"))
 			require.NoError(t, catalogtest.Unpack("../../internal/server/testdata/stored-1.tar.gz", dir))
 		}
 		const migration = `goose/v3\.\(\*Provider\)\.Up`
 		target.at(t, []string{migration, migration, migration, `store\.Open`, `catalog\.Open`}[hits%5], 1+moments.IntN(4))
-		if missed, err := process.Start(t.Context(), dir, "", t.Output()); err == nil {
+		if missed, err := process.Start(t.Context(), dir, config, t.Output()); err == nil {
 			missed.Kill()
 			continue
 		}
 		require.True(t, target.hit())
 		hits++
-		server := startProcess(t, dir, "log_level: error")
+		server := startProcess(t, dir, config)
 		if upgrade {
 			require.Len(t, server.rows("FROM sys.reflections", true), 4)
 			require.Equal(t, "50", server.rows("/*+ choose_reflections(by_user) */ SELECT ms FROM logs.logins WHERE usr = 'b'", false)[0][0].String())
