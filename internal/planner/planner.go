@@ -98,6 +98,7 @@ type Session struct {
 	// rows says what the tables in plans stand for, by plan.Table.ID.
 	rows     map[string]rowSource
 	releases []func()
+	footers  footers
 }
 
 // Session starts planning a statement that accepts answers of up to an age.

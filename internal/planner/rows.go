@@ -51,7 +51,9 @@ var PositionFields = []plan.Field{
 func (r fileRows) sql(s *Session, fields []plan.Field, filter plan.Filter) (string, error) {
 	stored := slices.DeleteFunc(slices.Clone(fields), func(f plan.Field) bool { return f.ID < 0 })
 	options := duckdb.ScanOptions{Positions: len(stored) < len(fields)}
-	text, release, err := s.Engine.ScanSQL(s.ctx, r.set.Prune(filter), stored, options)
+	files := r.set.Prune(filter)
+	s.footers.note(files)
+	text, release, err := s.Engine.ScanSQL(s.ctx, files, stored, options)
 	if err != nil {
 		return "", err
 	}

@@ -114,6 +114,8 @@ func (cfg Config) settings() ([]string, error) {
 		"TimeZone = 'UTC'",
 		"Calendar = 'gregorian'",
 		"parquet_metadata_cache = true",
+		// Every file is local, and this cache would still remember each one's name.
+		"enable_external_file_cache = false",
 		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",
 		"enable_external_access = false",
 		"allowed_configs = ['enable_optimizer', 'TimeZone', 'enable_progress_bar', 'enable_progress_bar_print', 'parquet_metadata_cache']",
