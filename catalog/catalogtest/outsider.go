@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -23,7 +22,7 @@ import (
 
 // Engine runs the SQL that writes an Outsider's Parquet files.
 type Engine interface {
-	Strings(ctx context.Context, statement string) ([][]sql.NullString, error)
+	Store(ctx context.Context, statement, query string) (int64, error)
 }
 
 // Outsider is another program on the embedded catalog: plain iceberg-go. Its
@@ -126,13 +125,12 @@ func (o *Outsider) Write(ctx context.Context, name string, f File) (iceberg.Data
 	if f.FieldIDs != "" {
 		options += ", FIELD_IDS " + f.FieldIDs
 	}
-	count, err := o.engine.Strings(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", f.Query, plan.QuoteText(path), options))
+	rows, err := o.engine.Store(ctx, fmt.Sprintf("COPY (?) TO %s (%s)", plan.QuoteText(path), options), f.Query)
 	if err != nil {
 		return nil, err
 	}
-	rows, err1 := strconv.ParseInt(count[0][0].String, 10, 64)
-	info, err2 := os.Stat(path)
-	if err := errors.Join(err1, err2); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
 	}
 	builder, err := iceberg.NewDataFileBuilder(*t.Metadata().PartitionSpecByID(f.Spec), f.Content, "file://"+path,
@@ -145,6 +143,7 @@ func (o *Outsider) Write(ctx context.Context, name string, f File) (iceberg.Data
 	}
 	lower, upper, nulls := map[int][]byte{}, map[int][]byte{}, map[int]int64{}
 	for id, bounds := range f.Bounds {
+		var err1, err2 error
 		lower[id], err1 = iceberg.Int64Literal(bounds[0]).MarshalBinary()
 		upper[id], err2 = iceberg.Int64Literal(bounds[1]).MarshalBinary()
 		nulls[id], err = 0, errors.Join(err, err1, err2)

@@ -13,7 +13,7 @@ import (
 	"github.com/iceblink/iceblink/internal/sample"
 )
 
-const refreshRounds = 3
+const refreshRounds = 5
 
 // tracked is a reflection and a query whose answer depends on all of its rows.
 type tracked struct {

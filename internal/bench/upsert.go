@@ -2,9 +2,9 @@ package bench
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -12,11 +12,10 @@ import (
 	"github.com/iceblink/iceblink/catalog/catalogtest"
 )
 
-// Strings lets an outside writer make its files with the baseline's DuckDB.
-func (b *baseline) Strings(ctx context.Context, statement string) ([][]sql.NullString, error) {
-	var count sql.NullString
-	err := b.QueryRowContext(ctx, statement).Scan(&count)
-	return [][]sql.NullString{{count}}, err
+// Store lets an outside writer make its files with the baseline's DuckDB.
+func (b *baseline) Store(ctx context.Context, statement, query string) (rows int64, err error) {
+	err = b.QueryRowContext(ctx, strings.Replace(statement, "?", query, 1)).Scan(&rows)
+	return rows, err
 }
 
 // upsert commits, as a streaming writer would, equality deletes on a tenth of

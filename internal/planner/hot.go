@@ -111,7 +111,7 @@ func (h *hotTables) fits(bytes int64) bool { return bytes <= h.budget/4 }
 func (h *hotTables) load(table *hotTable, query string, rowBytes int64, err error) {
 	var rows int64
 	if err == nil {
-		rows, err = h.create(table.name, query)
+		rows, err = h.engine.Store(h.ctx, "CREATE TABLE "+table.name+" AS ?", query)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -139,14 +139,6 @@ func (h *hotTables) load(table *hotTable, query string, rowBytes int64, err erro
 
 // tableOverhead is about what DuckDB sets aside for a table of any size.
 const tableOverhead = 256 << 10
-
-func (h *hotTables) create(name, query string) (int64, error) {
-	count, err := h.engine.Strings(h.ctx, "CREATE TABLE "+name+" AS "+query)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(count[0][0].String, 10, 64)
-}
 
 func (h *hotTables) release(table *hotTable) {
 	h.mu.Lock()

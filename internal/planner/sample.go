@@ -244,10 +244,8 @@ func (s *Session) writeSome(shape *layout.Shape, built plan.Relation, sortOrder 
 		if err != nil {
 			return err
 		}
-		count, err := s.Engine.Strings(s.ctx, "COPY (FROM ("+query+")"+order+") TO "+plan.QuoteText(path))
-		if err == nil {
-			size.Rows, err = strconv.ParseFloat(count[0][0].String, 64)
-		}
+		count, err := s.Engine.Store(s.ctx, "COPY (?) TO "+plan.QuoteText(path), "FROM ("+query+")"+order)
+		size.Rows = float64(count)
 		return err
 	})
 	if err != nil {

@@ -81,15 +81,21 @@ func (e *Engine) Describe(ctx context.Context, query string) ([]plan.Field, erro
 	return fields, nil
 }
 
-// Strings runs a statement with a small result and returns all its rows. A
-// query's values are DuckDB's own text. Those of other statements, which cannot
-// be cast, are Arrow's: nested values are JSON.
-func (e *Engine) Strings(ctx context.Context, statement string) ([][]sql.NullString, error) {
-	rows, err := e.textRows(ctx, engine.Statement{SQL: selectFrom(allAsText, statement)})
-	if fault.Is(err, fault.Syntax) {
-		return e.textRows(ctx, engine.Statement{SQL: statement})
+// Strings runs a query with a small result and returns all its rows, as DuckDB's own text.
+func (e *Engine) Strings(ctx context.Context, query string) ([][]sql.NullString, error) {
+	return e.textRows(ctx, engine.Statement{SQL: selectFrom(allAsText, query)})
+}
+
+// Store runs a query inside a statement that stores its rows, such as
+// "COPY (?) TO ...", and returns how many there were.
+func (e *Engine) Store(ctx context.Context, statement, query string) (int64, error) {
+	stmt := PlannedOnce(engine.Statement{SQL: query})
+	stmt.SQL = strings.Replace(statement, "?", stmt.SQL, 1)
+	count, err := e.textRows(ctx, stmt)
+	if err != nil {
+		return 0, err
 	}
-	return rows, err
+	return strconv.ParseInt(count[0][0].String, 10, 64)
 }
 
 const allAsText = "COLUMNS(*)::VARCHAR"
