@@ -137,3 +137,16 @@ func TestOfAReflectionPastTheBudgetOnlySmallRollupsAreKept(t *testing.T) {
 	w.Served("wide", "SELECT a, sum(v) FROM db.t GROUP BY a")
 	require.Equal(t, 1, tablesInMemory(w))
 }
+
+func TestOnlyTheFootersOfLargeSettledFilesAreKept(t *testing.T) {
+	w := querytest.New(t, querytest.Options{})
+	cached := func() bool {
+		return countOf(w, "duckdb_memory() WHERE tag = 'OBJECT_CACHE' AND memory_usage_bytes > 0") > 0
+	}
+	const rows = " AS SELECT hash(i)::VARCHAR AS v FROM range(200000) r(i)"
+	w.Run("CREATE SCHEMA db", "CREATE TABLE db.settled"+rows, "CREATE TABLE db.stream"+rows,
+		"INSERT INTO db.stream VALUES ('a')", "INSERT INTO db.stream VALUES ('b')", "SELECT max(v) FROM db.stream")
+	require.False(t, cached())
+	w.Run("SELECT max(v) FROM db.settled")
+	require.True(t, cached())
+}

@@ -101,7 +101,7 @@ func (p *printer) finite(e plan.Expr) string {
 
 // state prints one of DuckDB's exported states, where Trino can compute its members.
 func (p *printer) state(a *plan.Aggregate, layout plan.Type) string {
-	members := join(membersOf(layout), " ", func(m plan.Field) string { return m.Name })
+	members := plan.JoinEach(membersOf(layout), " ", func(m plan.Field) string { return m.Name })
 	if a.Func != "var_pop" || members != `"count" "mean" "dsquared"` || a.Distinct {
 		return p.decline("DuckDB's sketch for %s()", a.Func)
 	}
@@ -115,7 +115,7 @@ func (p *printer) window(w *plan.Window) string {
 	p.comparable(w.Partition...)
 	over := p.orderBy(w.Sort, p.expr)
 	if len(w.Partition) > 0 {
-		over = "PARTITION BY " + join(w.Partition, ", ", p.expr) + over
+		over = "PARTITION BY " + plan.JoinEach(w.Partition, ", ", p.expr) + over
 	}
 	frame := w.Frame
 	if w.IgnoreNulls || w.OrderBy != nil || strings.Contains(frame, "EXCLUDE") || strings.Contains(frame, "GROUPS") ||

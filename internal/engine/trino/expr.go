@@ -112,14 +112,14 @@ func (p *printer) cast(sql string, to plan.Type) string {
 }
 
 func (p *printer) each(exprs []plan.Expr, t plan.Type) string {
-	return join(exprs, ", ", func(e plan.Expr) string { return p.as(e, t) })
+	return plan.JoinEach(exprs, ", ", func(e plan.Expr) string { return p.as(e, t) })
 }
 
 func (p *printer) call(c *plan.Call) string {
 	args := c.Args
 	switch c.Op {
 	case plan.OpAnd, plan.OpOr:
-		return "(" + join(args, " "+c.Op+" ", p.condition) + ")"
+		return "(" + plan.JoinEach(args, " "+c.Op+" ", p.condition) + ")"
 	case plan.OpNot:
 		return "(NOT " + p.condition(args[0]) + ")"
 	case plan.OpIsNull, plan.OpNotNull:
@@ -148,7 +148,7 @@ func (p *printer) call(c *plan.Call) string {
 		}
 		return p.as(args[0], c.To)
 	case plan.OpGrouping:
-		return p.cast("GROUPING("+join(args, ", ", p.expr)+")", plan.BigInt)
+		return p.cast("GROUPING("+plan.JoinEach(args, ", ", p.expr)+")", plan.BigInt)
 	case plan.OpMember:
 		name, _ := plan.AsText(args[1])
 		value := "(" + p.expr(args[0]) + ")." + plan.QuoteName(name)
@@ -159,7 +159,7 @@ func (p *printer) call(c *plan.Call) string {
 		}
 		return value
 	case "struct_pack":
-		return p.cast("ROW("+join(args, ", ", p.expr)+")", p.TypeOf(c))
+		return p.cast("ROW("+plan.JoinEach(args, ", ", p.expr)+")", p.TypeOf(c))
 	}
 	if translate := functions[signature{c.Op, len(args)}]; translate != nil && c.Names == nil {
 		return translate(p, c, p.TypeOf(c))

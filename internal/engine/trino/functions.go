@@ -46,7 +46,7 @@ func init() {
 }
 
 func (p *printer) declineTypes(c *plan.Call) string {
-	return p.decline("%s on %s", describe(c.Op), join(c.Args, " and ", func(e plan.Expr) string { return string(p.TypeOf(e)) }))
+	return p.decline("%s on %s", describe(c.Op), plan.JoinEach(c.Args, " and ", func(e plan.Expr) string { return string(p.TypeOf(e)) }))
 }
 
 func arithmetic(p *printer, c *plan.Call, t plan.Type) string {

@@ -99,7 +99,7 @@ func (p *printer) item(r plan.Relation) string {
 	case *plan.SetOp:
 		return p.renamed(p.setOp(r), r.Cols)
 	case *plan.Values:
-		return p.renamed("VALUES "+join(r.Rows, ", ", func(row []plan.Expr) string {
+		return p.renamed("VALUES "+plan.JoinEach(r.Rows, ", ", func(row []plan.Expr) string {
 			return "ROW(" + strings.Join(p.fitted(row, r.Cols), ", ") + ")"
 		}), r.Cols)
 	case *plan.CTE:
@@ -119,7 +119,7 @@ func (p *printer) renamed(query string, columns []*plan.Column) string {
 	if len(columns) == 0 {
 		return "(" + query + ")"
 	}
-	return "(" + query + ") AS t" + p.name(columns[0]) + "(" + join(columns, ", ", p.name) + ")"
+	return "(" + query + ") AS t" + p.name(columns[0]) + "(" + plan.JoinEach(columns, ", ", p.name) + ")"
 }
 
 // fitted prints each expression in the type of its column.
@@ -155,7 +155,7 @@ func (p *printer) setOp(r *plan.SetOp) string {
 	} else if r.Op != plan.UnionAll {
 		p.comparable(plan.Exprs(r.Cols)...)
 	}
-	return join(r.Inputs, " "+r.Op+" ", func(input plan.Relation) string {
+	return plan.JoinEach(r.Inputs, " "+r.Op+" ", func(input plan.Relation) string {
 		// A branch's literals take their type from the union.
 		if b, ok := input.(*plan.Block); ok && !b.Distinct && b.OrderBy == nil {
 			branch := *b
@@ -179,7 +179,7 @@ func (p *printer) comparable(exprs ...plan.Expr) {
 }
 
 func (p *printer) from(f plan.From) string {
-	sql := join(f.Inputs, " CROSS JOIN ", p.item)
+	sql := plan.JoinEach(f.Inputs, " CROSS JOIN ", p.item)
 	for _, j := range f.Joins {
 		right := p.from(j.Right)
 		if len(j.Right.Inputs)+len(j.Right.Joins) > 1 {
@@ -191,7 +191,7 @@ func (p *printer) from(f plan.From) string {
 }
 
 func (p *printer) all(conditions []plan.Expr) string {
-	return cmp.Or(join(conditions, " AND ", p.condition), "true")
+	return cmp.Or(plan.JoinEach(conditions, " AND ", p.condition), "true")
 }
 
 // block prints up to three levels: the values, then QUALIFY, which Trino lacks, then the order.
@@ -279,10 +279,10 @@ func (p *printer) rows(b *plan.Block) (sql string) {
 		sql = " FROM (SELECT *" + keys + sql + ")"
 	}
 	if g.Sets == nil {
-		sql += " GROUP BY " + cmp.Or(join(g.Cols, ", ", p.name), "()")
+		sql += " GROUP BY " + cmp.Or(plan.JoinEach(g.Cols, ", ", p.name), "()")
 	} else {
-		sql += " GROUP BY GROUPING SETS (" + join(g.Sets, ", ", func(set []int) string {
-			return "(" + join(set, ", ", func(i int) string { return p.name(g.Cols[i]) }) + ")"
+		sql += " GROUP BY GROUPING SETS (" + plan.JoinEach(g.Sets, ", ", func(set []int) string {
+			return "(" + plan.JoinEach(set, ", ", func(i int) string { return p.name(g.Cols[i]) }) + ")"
 		}) + ")"
 	}
 	if len(b.Having) > 0 {
@@ -295,7 +295,7 @@ func (p *printer) orderBy(orders []plan.Order, term func(plan.Expr) string) stri
 	if len(orders) == 0 {
 		return ""
 	}
-	return " ORDER BY " + join(orders, ", ", func(o plan.Order) string {
+	return " ORDER BY " + plan.JoinEach(orders, ", ", func(o plan.Order) string {
 		p.comparable(o.Expr)
 		sql, direction := term(o.Expr), ""
 		if o.Descending {

@@ -22,7 +22,7 @@ func (e *Engine) tableName(name catalog.Name) (string, error) {
 	case len(name.Namespace) != 1 || path != strings.ToLower(path):
 		return "", declined("Trino cannot name %s, which has upper case or a nested namespace", name)
 	}
-	return join([]string{theirs, name.Namespace[0], name.Table}, ".", plan.QuoteName), nil
+	return plan.JoinEach([]string{theirs, name.Namespace[0], name.Table}, ".", plan.QuoteName), nil
 }
 
 // ScanSQL returns a SELECT of some fields of a set of files, or a *Declined.
@@ -38,13 +38,13 @@ func (e *Engine) ScanSQL(ctx context.Context, files *catalog.FileSet, fields []p
 		return "", err
 	}
 	p := &printer{}
-	list := cmp.Or(join(fields, ", ", func(f plan.Field) string { return p.bounded(files, f, p.stored(address, f)) + " AS " + f.Name }), "true AS present")
+	list := cmp.Or(plan.JoinEach(fields, ", ", func(f plan.Field) string { return p.bounded(files, f, p.stored(address, f)) + " AS " + f.Name }), "true AS present")
 	switch {
 	case files.Len() == 0:
 		return "SELECT " + list + " WHERE false", p.err
 	case address.Only != nil:
 		return fmt.Sprintf(`SELECT %s FROM %s FOR VERSION AS OF %d WHERE "$path" IN (%s)`,
-			list, name, address.Written.ID, join(address.Only, ", ", plan.QuoteText)), p.err
+			list, name, address.Written.ID, plan.JoinEach(address.Only, ", ", plan.QuoteText)), p.err
 	}
 	return fmt.Sprintf("SELECT %s FROM %s FOR VERSION AS OF %d", list, name, address.Written.ID), p.err
 }
@@ -94,7 +94,7 @@ func (e *Engine) Stage(ctx context.Context, txn *catalog.Txn, query string, sort
 		if err != nil {
 			return err
 		}
-		columns := join(txn.Fields(), ", ", func(f plan.Field) string { return plan.QuoteName(f.Name) })
+		columns := plan.JoinEach(txn.Fields(), ", ", func(f plan.Field) string { return plan.QuoteName(f.Name) })
 		ctx, stop := e.watch(ctx)
 		_, err = e.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s) COMMENT %s WITH (format = 'PARQUET', location = %s%s) AS %s",
 			name, columns, plan.QuoteText(comment), plan.QuoteText(location), arrangement(txn, sortBy), query))
@@ -135,10 +135,10 @@ func arrangement(txn *catalog.Txn, sortBy []string) (properties string) {
 		order = append(order, parts[1]+strings.ToUpper(parts[2]))
 	}
 	if partitioning != nil {
-		properties += ", partitioning = ARRAY[" + join(partitioning, ", ", plan.QuoteText) + "]"
+		properties += ", partitioning = ARRAY[" + plan.JoinEach(partitioning, ", ", plan.QuoteText) + "]"
 	}
 	if order != nil {
-		properties += ", sorted_by = ARRAY[" + join(order, ", ", plan.QuoteText) + "]"
+		properties += ", sorted_by = ARRAY[" + plan.JoinEach(order, ", ", plan.QuoteText) + "]"
 	}
 	return properties
 }

@@ -39,7 +39,7 @@ func (p *printer) spell(t plan.Type) string {
 	} else if pair := arguments(t, "MAP"); len(pair) == 2 {
 		return "MAP(" + p.spell(plan.Type(pair[0])) + ", " + p.spell(plan.Type(pair[1])) + ")"
 	} else if members := membersOf(t); members != nil {
-		return "ROW(" + join(members, ", ", func(m plan.Field) string { return m.Name + " " + p.spell(m.Type) }) + ")"
+		return "ROW(" + plan.JoinEach(members, ", ", func(m plan.Field) string { return m.Name + " " + p.spell(m.Type) }) + ")"
 	} else if t == "" {
 		return p.decline("an expression whose type depends on its context")
 	}
@@ -69,12 +69,4 @@ func arguments(t plan.Type, kind string) []string {
 		return nil
 	}
 	return plan.SplitList(strings.TrimSuffix(inner, ")"))
-}
-
-func join[T any](items []T, separator string, text func(T) string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = text(item)
-	}
-	return strings.Join(texts, separator)
 }
