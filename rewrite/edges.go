@@ -123,7 +123,7 @@ func (m *matcher) fillPieces(b *plan.Block, scan *plan.Scan) {
 		p.rows.Inputs = append(p.rows.Inputs, part)
 	}
 	add(stored, p.Start(key))
-	storedFrom := int64(plan.NoStart)
+	storedFrom := plan.NoStart
 	if m.Kept != nil {
 		storedFrom = m.Kept.From
 	}
