@@ -108,7 +108,7 @@ func TestTPCDSAnswersAlikeWithReflections(t *testing.T) {
 
 // The 1 of a discount, the 2 of a half and the place of a country code belong to formulas.
 func TestNoTPCReflectionHoldsALiteral(t *testing.T) {
-	formulas := regexp.MustCompile(`WITH \(sort_by = '[^']*'\)|date_trunc\('\w+'|\(1 [-+] |\) / 2\)|FROM 1 FOR 2|--.*`)
+	formulas := regexp.MustCompile(`(sort|partition)_by = '[^']*'|date_trunc\('\w+'|\(1 [-+] |\) / 2\)|FROM 1 FOR 2|--.*`)
 	for _, set := range []sample.TPC{sample.TPCH, sample.TPCDS} {
 		statements, err := set.Reflections()
 		require.NoError(t, err)

@@ -197,10 +197,10 @@ func TestCancellingInterruptsOnlyItsOwnStatement(t *testing.T) {
 	}
 }
 
-func TestStringsOfACommand(t *testing.T) {
+func TestStoreCountsItsRows(t *testing.T) {
 	dir := t.TempDir()
 	e := openEngine(t, Config{AllowedDirs: []string{dir}})
-	rows, err := e.Strings(t.Context(), "COPY (FROM range(3)) TO "+plan.QuoteText(filepath.Join(dir, "t.parquet")))
+	rows, err := e.Store(t.Context(), "COPY (?) TO "+plan.QuoteText(filepath.Join(dir, "t?.parquet")), "SELECT '?' FROM range(3)")
 	require.NoError(t, err)
-	assert.Equal(t, "3", rows[0][0].String)
+	assert.EqualValues(t, 3, rows)
 }
