@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// checkedVariants of each panel run on the baseline and check our answers.
-	// The other variants are the ones that we are timed on.
-	checkedVariants = 6
+	// racedVariants of each panel warm us up and time the baseline. We are timed
+	// on the others, whose answers are checked afterwards.
+	racedVariants = 6
 	// slowPanel ends the timing of a panel early, once it has as many samples
 	// as the baseline.
 	slowPanel = 2 * time.Second
@@ -169,23 +169,33 @@ func (l *lab) panels(ctx context.Context, panels []sample.Panel) ([]Measurement,
 }
 
 func (l *lab) panel(ctx context.Context, panel sample.Panel) (*samples, error) {
-	var checked samples
-	for variant := range checkedVariants {
-		if err := l.race(ctx, panel.SQL(l.data.End, variant), &checked); err != nil {
+	var raced samples
+	for variant := range racedVariants {
+		if err := l.race(ctx, panel.SQL(l.data.End, variant), &raced); err != nil {
 			return nil, err
 		}
 	}
 	// The baseline's first run only warmed its caches.
-	timed := &samples{baseline: checked.baseline[1:]}
+	timed := &samples{baseline: raced.baseline[1:]}
+	var replies []*client.Reply
 	start := time.Now()
-	for variant := checkedVariants; variant < sample.Variants; variant++ {
+	for variant := racedVariants; variant < sample.Variants; variant++ {
 		reply, took, err := l.run(ctx, panel.SQL(l.data.End, variant))
 		if err != nil {
 			return nil, err
 		}
 		timed.add(took, answeredBy(reply))
-		if len(timed.iceblink) >= len(timed.baseline) && time.Since(start) > slowPanel {
+		if replies = append(replies, reply); len(timed.iceblink) >= len(timed.baseline) && time.Since(start) > slowPanel {
 			break
+		}
+	}
+	for i, reply := range replies {
+		want, _, err := l.baseline.query(ctx, panel.SQL(l.data.End, racedVariants+i))
+		if err == nil {
+			err = want.check(reply)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return timed, nil

@@ -150,3 +150,15 @@ func TestOnlyTheFootersOfLargeSettledFilesAreKept(t *testing.T) {
 	w.Run("SELECT max(v) FROM db.settled")
 	require.True(t, cached())
 }
+
+func TestATopUpThatMustRecomputeMostGroupsLosesToTheTable(t *testing.T) {
+	w := querytest.New(t, querytest.Options{})
+	w.Run("CREATE SCHEMA db",
+		"CREATE TABLE db.t PARTITIONED BY (day(ts)) AS SELECT TIMESTAMP '2025-01-01' + to_seconds(i) ts, i % 7 a, i % 99991 v FROM range(800000) r(i)",
+		"CREATE REFLECTION hourly AS SELECT date_trunc('hour', ts), a, max(v) FROM db.t GROUP BY ALL")
+	const count = "SELECT count(*) FROM db.t WHERE a = 1"
+	w.Run("DELETE FROM db.t WHERE v = 5 AND ts < '2025-01-02'")
+	require.Equal(t, []string{"hourly"}, w.Same(count).Reflections)
+	w.Run("DELETE FROM db.t WHERE v = 6")
+	require.Empty(t, w.Same(count).Reflections)
+}

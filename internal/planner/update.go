@@ -7,6 +7,7 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/reflections/layout"
+	"github.com/iceblink/iceblink/rewrite"
 )
 
 // Update turns stored rows into current ones: those that it replaces go, and
@@ -303,4 +304,30 @@ func vanished(shape *layout.Shape, key int, scan *plan.Scan, removed, current *c
 		return nil
 	}
 	return onStored
+}
+
+// recomputeCost estimates the values read to recompute the touched groups, if
+// that is how the update is made: all, over the removed rows' span of time.
+func (d *Diff) recomputeCost() float64 {
+	shape := d.bound.Shape
+	terms, err := d.Terms()
+	if err != nil || terms.Minus == nil || MethodFor(shape, terms) != RecomputeGroups || d.IsFree() {
+		return 0
+	}
+	var within []plan.Expr
+	for _, scan := range plan.Scans(shape.Rows) {
+		if len(d.Changes) != 1 || scan.Table.ID != d.Changes[0].Table.UUID() {
+			continue
+		}
+		for _, bucket := range shape.Buckets {
+			if !plan.IsAmong(scan.Cols)(bucket.Base) {
+				continue
+			}
+			low, high, ok := d.Changes[0].Removed.Range(bucket.Base.(*plan.Column).FieldID)
+			if ok && low.IsOrdinaryTime() && high.IsOrdinaryTime() {
+				within = append(within, plan.Between(bucket.Base, bucket.Type, bucket.Grain.Floor(low.Micros()), bucket.Grain.Next(high.Micros())))
+			}
+		}
+	}
+	return rewrite.Cost(statistics{Session: d.session}, shape.Build(shape.Where(within...)))
 }
