@@ -70,16 +70,16 @@ const quarterHoursSince = 3652 * plan.Day
 // whenClocksShow returns the instant from which a zone's clocks show a time or
 // later. There is none for a time that they show twice.
 func (m *matcher) whenClocksShow(zone string, local int64) (int64, bool) {
-	return m.askInstant(local >= quarterHoursSince, `SELECT min(t) FILTER (wrong = 0) FROM (
+	if local < quarterHoursSince {
+		return 0, false
+	}
+	return m.askInstant(`SELECT min(t) FILTER (wrong = 0) FROM (
 		SELECT t, count_if((epoch_us(timezone(%[1]s, make_timestamptz(t + d))) >= %[2]d) <> (d >= 0)) AS wrong
 		FROM (SELECT epoch_us(timezone(%[1]s, make_timestamp(%[2]d))) AS t), (FROM range(-%[3]d, %[3]d, %[4]d) UNION ALL SELECT -1) AS near(d) GROUP BY t)`,
 		plan.QuoteText(zone), local, 2*plan.Day, quarterHour)
 }
 
-func (m *matcher) askInstant(may bool, format string, args ...any) (int64, bool) {
-	if !may {
-		return 0, false
-	}
+func (m *matcher) askInstant(format string, args ...any) (int64, bool) {
 	row := m.Row(fmt.Sprintf(format, args...))
 	if row == nil {
 		return 0, false
@@ -111,7 +111,7 @@ func (m *matcher) epochRange(b storedBucket, condition plan.Expr) (from, to int6
 	if ok = seconds.Float == math.Trunc(seconds.Float); !ok {
 		// How a fraction rounds is for the engine to say.
 		maker := map[plan.Type]string{plan.Timestamp: "make_timestamp", plan.TimestampTZ: "make_timestamptz"}[b.Type]
-		cut, ok = m.askInstant(true, "SELECT min(t) FROM range(%d, %d) AS near(t) WHERE epoch(%s(t)) %s %s", cut-4, cut+4, maker, reached, seconds.SQL())
+		cut, ok = m.askInstant("SELECT min(t) FROM range(%d, %d) AS near(t) WHERE epoch(%s(t)) %s %s", cut-4, cut+4, maker, reached, seconds.SQL())
 	}
 	if call.Op == plan.OpGreater || call.Op == plan.OpGreaterEqual {
 		return cut, plan.NoEnd, ok

@@ -14,8 +14,11 @@ func (r *rewriter) belowUnion(original *plan.Block) *plan.Block {
 		return nil
 	}
 	union, ok := relations[0].(*plan.SetOp)
+	if !ok || union.Op != plan.UnionAll {
+		return nil
+	}
 	b := r.withoutUnneeded(original)
-	if !ok || union.Op != plan.UnionAll || plan.Has[*plan.Subquery](slices.Concat(b.Where, b.Group.Keys, b.Late())...) {
+	if plan.Has[*plan.Subquery](slices.Concat(b.Where, b.Group.Keys, b.Late())...) {
 		return nil
 	}
 	partial := &plan.Block{From: b.From, Where: b.Where, Group: plan.GroupBy(b.Group.Keys...)}

@@ -77,11 +77,7 @@ func (s *Session) bytesRead(r plan.Relation) (total int64, _ error) {
 		} else if files == nil {
 			continue
 		}
-		var ids []int
-		for _, field := range need.Used(scan.Table) {
-			ids = append(ids, field.ID)
-		}
-		total += files.Prune(need.Filter).ColumnBytes(ids)
+		total += files.Prune(need.Filter).ColumnBytes(fieldIDs(need.Used(scan.Table)))
 	}
 	return total, nil
 }
