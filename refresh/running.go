@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/iceblink/iceblink/internal/engine"
-	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -51,7 +50,7 @@ type tracker struct {
 // track lists a job among the running ones until end is called.
 func (f *Refresher) track(ctx context.Context, d reflections.Definition) (_ context.Context, t *tracker, end func()) {
 	t = &tracker{job: Job{ID: d.ID, Reflection: d.Name, Started: time.Now(), Stage: Planning}}
-	ctx, t.cancel = context.WithCancelCause(engine.WithMeter(duckdb.ReadingOnce(ctx), &t.meter))
+	ctx, t.cancel = context.WithCancelCause(engine.WithMeter(ctx, &t.meter))
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.running[t] = true

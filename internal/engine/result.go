@@ -30,6 +30,8 @@ type Statement struct {
 	AsWritten bool
 	// Small says that there are too few rows for a second thread to help.
 	Small bool
+	// KeepFooters says that the Parquet files are large, and will be read again.
+	KeepFooters bool
 	// TimeZone is the name of a zone, or "" for UTC.
 	TimeZone string
 }

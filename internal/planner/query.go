@@ -134,7 +134,7 @@ func (q *Query) Run() (*engine.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Engine.Query(s.footers.context(s.ctx), duckdb.PlannedOnce(engine.Statement{SQL: text, TimeZone: s.Zone}))
+	result, err := s.Engine.Query(s.ctx, duckdb.PlannedOnce(engine.Statement{SQL: text, TimeZone: s.Zone, KeepFooters: s.footers.worthKeeping()}))
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (q *Query) runRewritten() (*engine.Result, error) {
 	if !statement.Reuse && len(statement.Args) == 0 {
 		statement = duckdb.PlannedOnce(statement)
 	}
-	result, err := s.Engine.Query(s.footers.context(s.ctx), statement)
+	result, err := s.Engine.Query(s.ctx, statement)
 	if err != nil {
 		return nil, err
 	}

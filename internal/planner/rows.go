@@ -163,7 +163,7 @@ func (s *Session) statement(r plan.Relation) (engine.Statement, error) {
 	printed, err := plan.Print(r, plan.Options{Source: s.source, Parameters: inMemory})
 	small := inMemory && rows <= rowGroupRows && pairs <= maxDirectPairs
 	return engine.Statement{
-		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone, Small: small,
+		SQL: printed.SQL, Args: printed.Args, Reuse: inMemory, TimeZone: s.Zone, Small: small, KeepFooters: s.footers.worthKeeping(),
 		AsWritten: small && printed.Direct && rows <= maxDirectRows && (!printed.Windowed || rows <= maxDirectWindow),
 	}, err
 }

@@ -40,28 +40,28 @@ const (
 	plain     mode = ""
 	asWritten mode = "SET SESSION enable_optimizer = false"
 	metered   mode = "SET SESSION enable_progress_bar_print = false; SET SESSION enable_progress_bar = true"
-	uncached  mode = "SET SESSION parquet_metadata_cache = false"
+	caching   mode = "SET SESSION parquet_metadata_cache = true"
 	inZone    mode = "SET SESSION TimeZone = "
 )
 
 // acquire returns a connection that is interrupted when ctx ends. It never
 // waits for another statement, so a caller that holds a result can run more.
 // The most recently used connection goes first: its statements are prepared.
-func (e *Engine) acquire(ctx context.Context, skipOptimizer bool, zone string) (*conn, error) {
+func (e *Engine) acquire(ctx context.Context, stmt engine.Statement) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	m, meter := plain, engine.MeterOf(ctx)
-	if skipOptimizer {
+	if stmt.AsWritten {
 		m, meter = asWritten, nil
 	} else if meter != nil {
 		m = metered
 	}
-	if !skipOptimizer && ctx.Value(readingOnce{}) != nil {
-		m = uncached + "; " + m
+	if stmt.KeepFooters && e.hasRoomForFooters(ctx) {
+		m = caching + "; " + m
 	}
-	if zone != "" {
-		m = inZone + mode(plan.QuoteText(zone)) + "; " + m
+	if stmt.TimeZone != "" {
+		m = inZone + mode(plan.QuoteText(stmt.TimeZone)) + "; " + m
 	}
 	c, err := e.takeConn(m)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
+	"golang.org/x/time/rate"
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
@@ -39,6 +40,7 @@ type Engine struct {
 	epoch atomic.Uint64
 
 	workers workers
+	footers footerBudget
 
 	mu sync.Mutex
 	db capi.Database
@@ -55,7 +57,7 @@ func Open(cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	cfg.Threads = cmp.Or(cfg.Threads, runtime.GOMAXPROCS(0))
-	e := &Engine{idle: map[mode][]*conn{}}
+	e := &Engine{idle: map[mode][]*conn{}, footers: footerBudget{check: rate.Sometimes{Interval: footerCheckInterval}}}
 	if e.db, err = openDatabase(cfg); err != nil {
 		return nil, err
 	}
@@ -113,7 +115,6 @@ func (cfg Config) settings() ([]string, error) {
 	return []string{
 		"TimeZone = 'UTC'",
 		"Calendar = 'gregorian'",
-		"parquet_metadata_cache = true",
 		// Every file is local, and this cache would still remember each one's name.
 		"enable_external_file_cache = false",
 		"allowed_directories = [" + strings.Join(dirs, ", ") + "]",

@@ -1,20 +1,9 @@
 package duckdb
 
 import (
-	"context"
-
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/plan"
 )
-
-type readingOnce struct{}
-
-// ReadingOnce returns a context whose statements leave nothing in DuckDB's cache
-// of Parquet footers. That cache shrinks only when memory runs short, so
-// background work on ever-new files would grow it to the memory limit.
-func ReadingOnce(ctx context.Context) context.Context {
-	return context.WithValue(ctx, readingOnce{}, true)
-}
 
 // PlannedOnce returns a query without arguments in a form that is planned only
 // when it runs. Streaming takes a prepared statement, and DuckDB plans one that

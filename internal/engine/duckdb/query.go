@@ -41,7 +41,7 @@ func (e *Engine) Query(ctx context.Context, stmt engine.Statement) (*engine.Resu
 
 // Exec runs exactly one statement to its end and discards any rows.
 func (e *Engine) Exec(ctx context.Context, sql string) error {
-	s, err := e.open(ReadingOnce(ctx), engine.Statement{SQL: sql})
+	s, err := e.open(ctx, engine.Statement{SQL: sql})
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ type stream struct {
 
 // open prepares and binds a statement without running it.
 func (e *Engine) open(ctx context.Context, stmt engine.Statement) (*stream, error) {
-	c, err := e.acquire(ctx, stmt.AsWritten, stmt.TimeZone)
+	c, err := e.acquire(ctx, stmt)
 	if err != nil {
 		return nil, err
 	}

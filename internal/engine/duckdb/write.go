@@ -36,7 +36,6 @@ type Written = catalog.Written
 // WriteRows adds a query's rows to a transaction. The query has a column for
 // each of the table's, in order, and each is cast to the table's type.
 func (e *Engine) WriteRows(ctx context.Context, txn *catalog.Txn, query string, opts WriteOptions) (Written, error) {
-	ctx = ReadingOnce(ctx)
 	dir, err := txn.StagingDir()
 	if err != nil {
 		return Written{}, err
