@@ -72,7 +72,7 @@ func TestACopyLeavesItsOriginalsTablesAloneUntilItTakesOver(t *testing.T) {
 	assert.Equal(t, "incremental", original.Run("REFRESH REFLECTION r").Value("mode"))
 	assert.Len(t, original.Run("FROM logs.totals").Rows, 5)
 
-	twin.Options.Service.State.TakeOver = true
+	twin.Options.State.TakeOver = true
 	twin.restart()
 	twin.Run("INSERT INTO logs.events VALUES (10, 1)", "REFRESH REFLECTION r")
 	assert.Len(t, twin.Run("FROM logs.totals").Rows, 6)

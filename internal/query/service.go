@@ -32,7 +32,7 @@ type Config struct {
 	Lake    *catalog.Lake
 	Engine  *duckdb.Engine
 	Trino   trino.Config
-	State   store.Config
+	Store   *store.Store
 	// HotBytes is the memory for reflections and small tables; 0 is the default.
 	HotBytes int64
 	// RefreshLimits is refresh.DefaultLimits if zero.
@@ -71,25 +71,19 @@ type Service struct {
 	work       sync.WaitGroup
 }
 
-// New opens the state in a data directory.
-func New(ctx context.Context, cfg Config) (_ *Service, err error) {
+// New starts a service. The lake, engine and store must stay open until Close.
+func New(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	s := &Service{purger: refresh.NewPurger(cfg.Log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
+	s := &Service{store: cfg.Store, purger: refresh.NewPurger(cfg.Log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
 	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
 	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
-	if cfg.State.URI, err = catalog.ExpandVariables(cfg.State.URI); err != nil {
-		return nil, fmt.Errorf("state.uri: %w", err)
-	}
 	cluster, err := trino.Open(cfg.Trino)
 	if err != nil {
 		return nil, err
 	}
-	if s.store, err = store.Open(ctx, cfg.DataDir, cfg.State); err != nil {
-		return nil, err
-	}
 	if err := s.wire(ctx, cfg, cluster); err != nil {
-		return nil, errors.Join(err, s.store.Close())
+		return nil, errors.Join(err, cluster.Close())
 	}
 	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.work.Go(s.keepHistory)
@@ -102,8 +96,8 @@ func New(ctx context.Context, cfg Config) (_ *Service, err error) {
 
 // wire builds the parts that work on the open state, each on those before it.
 func (s *Service) wire(ctx context.Context, cfg Config, cluster *trino.Engine) error {
-	if s.store.JustCopied {
-		s.leaveOriginal(cfg.Lake, cfg.Log)
+	if err := s.store.Settle(ctx, func() error { return leaveOriginal(cfg) }); err != nil {
+		return fmt.Errorf("settle the data directory: %w", err)
 	}
 	registry, err := reflections.Open(ctx, s.store, cfg.Lake)
 	if err != nil {
@@ -130,10 +124,10 @@ func (s *Service) wire(ctx context.Context, cfg Config, cluster *trino.Engine) e
 	return nil
 }
 
-// Store returns the state database, which stays open until Close.
+// Store returns the state database.
 func (s *Service) Store() *store.Store { return s.store }
 
-// Close stops background work and closes the state. The lake and engine stay open.
+// Close stops background work, and stores the last of the history.
 func (s *Service) Close() error {
 	s.stop()
 	s.Scheduler.Close()
@@ -141,15 +135,14 @@ func (s *Service) Close() error {
 	err := s.Advisor.Close()
 	s.purger.Close()
 	s.Planner.Close()
-	return errors.Join(err, s.FlushHistory(context.Background()), s.store.Close(), s.Trino.Close())
+	return errors.Join(err, s.FlushHistory(context.Background()), s.Trino.Close())
 }
 
-func (s *Service) leaveOriginal(lake *catalog.Lake, log *slog.Logger) {
-	if err := lake.ForgetLeftovers(); err != nil {
-		log.Warn("cannot forget the original's open writes", "error", err)
-	}
-	if lake.Distant() && s.store.Replaced == nil {
-		log.Warn("this data directory is a copy, so it builds reflections of its own and leaves the original's tables alone; " +
+// leaveOriginal keeps a copied data directory from cleaning up after writes that its original may yet commit.
+func leaveOriginal(cfg Config) error {
+	if cfg.Lake.Distant() && cfg.Store.Replaced == nil {
+		cfg.Log.Warn("this data directory is a copy, so it builds reflections of its own and leaves the original's tables alone; " +
 			"if the original is gone for good, start once with --take-over")
 	}
+	return cfg.Lake.ForgetLeftovers()
 }

@@ -123,13 +123,11 @@ func (s *Server) claimDataDir() (err error) {
 
 func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 	// The state of a later release is refused before anything else is touched.
-	state, err := store.Open(ctx, s.cfg.DataDir, s.cfg.State)
-	if err == nil {
-		err = state.Close()
-	}
+	state, err := s.openState(ctx)
 	if err != nil {
 		return nil, err
 	}
+	s.stops = append(s.stops, state.Close)
 
 	// What is here is left over from a server that was killed.
 	scratch := filepath.Join(s.cfg.DataDir, query.ScratchDir)
@@ -138,7 +136,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 		return nil, fmt.Errorf("reset the scratch directory: %w", err)
 	}
 
-	s.cfg.Lake.DataDir, s.cfg.Lake.Shared = s.cfg.DataDir, s.cfg.State.URI != ""
+	s.cfg.Lake.DataDir, s.cfg.Lake.Shared = s.cfg.DataDir, state.Shared
 	lake, err := catalog.Open(ctx, s.cfg.Lake)
 	if err != nil {
 		return nil, err
@@ -157,7 +155,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 
 	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
-		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, State: s.cfg.State,
+		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, Store: state,
 	})
 	if err != nil {
 		return nil, err
@@ -176,6 +174,14 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 		Links:   &s.links,
 		Log:     s.log,
 	}, nil
+}
+
+func (s *Server) openState(ctx context.Context) (_ *store.Store, err error) {
+	cfg := s.cfg.State
+	if cfg.URI, err = catalog.ExpandVariables(cfg.URI); err != nil {
+		return nil, fmt.Errorf("state.uri: %w", err)
+	}
+	return store.Open(ctx, s.cfg.DataDir, cfg)
 }
 
 func (s *Server) serve(listener net.Listener, handler http.Handler) {

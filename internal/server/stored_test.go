@@ -120,3 +120,29 @@ func TestBackupAndRestore(t *testing.T) {
 	require.Equal(t, before, contents(t, cfg.DataDir), "the copy touched its original")
 	restoreAndWrite(cfg)
 }
+
+// A note tells of a write that is open. The copy would take it for one that crashed, and delete its files.
+func TestACopyForgetsItsOriginalsOpenWrites(t *testing.T) {
+	cfg, twin := servertest.Config(t), servertest.Config(t)
+	original, _ := servertest.Start(t, cfg)
+	require.NoError(t, original.Close())
+	require.NoError(t, os.CopyFS(twin.DataDir, os.DirFS(cfg.DataDir)))
+	note := filepath.Join(twin.DataDir, "cache", "notes", "open")
+	require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(note), 0o700), os.WriteFile(note, []byte("{}"), 0o600)))
+
+	broken := twin
+	broken.Trino.URI = "not a URL"
+	_, err := server.Start(t.Context(), broken, slog.New(slog.DiscardHandler))
+	require.ErrorContains(t, err, "trino")
+	require.FileExists(t, note)
+	servertest.Start(t, twin)
+	require.NoFileExists(t, note)
+}
+
+func TestTheStateURITakesVariables(t *testing.T) {
+	cfg, file := servertest.Config(t), filepath.Join(t.TempDir(), "shared.db")
+	t.Setenv("STATE_URI", "sqlite:///"+file)
+	cfg.State.URI = "${STATE_URI}"
+	servertest.Start(t, cfg)
+	require.FileExists(t, file)
+}

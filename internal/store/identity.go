@@ -21,8 +21,6 @@ type Identity struct {
 	Replaced []string `json:"replaced,omitempty"`
 	// Parent are the ids whose tables the latest original owned.
 	Parent []string `json:"parent,omitempty"`
-	// JustCopied says that this is the copy's first start.
-	JustCopied bool `json:"-"`
 }
 
 // home is where a database file is.
@@ -48,10 +46,14 @@ func (h home) is(other home) bool {
 	return sameHost && (samePath || sameFile) || samePath && sameFile
 }
 
-// settle gives a copied database an id of its own. Two servers with one id would
-// collect each other's reflections, and publish over each other's tables.
-func (s *Store) settle(ctx context.Context, file string, takeOver bool) error {
-	here, err := homeOf(file)
+// Settle gives a copied database an id of its own. Two servers with one id would
+// collect each other's reflections, and publish over each other's tables. A copy
+// calls leave before it stores its new id, and so again if that start fails.
+func (s *Store) Settle(ctx context.Context, leave func() error) error {
+	if s.Shared {
+		return nil
+	}
+	here, err := homeOf(s.file)
 	if err != nil {
 		return err
 	}
@@ -64,15 +66,21 @@ func (s *Store) settle(ctx context.Context, file string, takeOver bool) error {
 		return err
 	}
 	if known != nil {
-		known[0].Installation, known[0].JustCopied = s.Installation, !here.is(known[0].Home)
+		known[0].Installation = s.Installation
 		s.Identity = known[0].Identity
 	}
-	if s.JustCopied {
+	copied := known != nil && !here.is(known[0].Home)
+	if copied {
 		s.Parent = slices.Concat(s.Replaced, []string{s.Installation})
 		s.Installation, s.Originals, s.Replaced = rand.Text(), slices.Concat(s.Originals, s.Parent), nil
 	}
-	if takeOver {
+	if s.takeOver {
 		s.Replaced = s.Parent
+	}
+	if copied {
+		if err := leave(); err != nil {
+			return err
+		}
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, "UPDATE installation SET id = $1", s.Installation); err != nil {

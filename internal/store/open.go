@@ -66,7 +66,8 @@ const (
 )
 
 // Open opens or creates the database, in a data directory unless it is shared,
-// and migrates it. One from a later release is refused untouched.
+// and migrates it. One from a later release is refused untouched. Its Identity
+// is known after Settle.
 func Open(ctx context.Context, dataDir string, cfg Config) (*Store, error) {
 	s := &Store{dialect: sqlite, peers: peers{term: cmp.Or(cfg.Lease, 15*time.Second), turn: make(chan struct{}, 1)}, Shared: cfg.URI != ""}
 	if s.term < time.Second {
@@ -88,10 +89,8 @@ func Open(ctx context.Context, dataDir string, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = s.prepare(ctx); err == nil && !s.Shared {
-		err = s.settle(ctx, file, cfg.TakeOver)
-	}
-	if err != nil {
+	s.file, s.takeOver = file, cfg.TakeOver
+	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", file, err), s.db.Close())
 	}
 	return s, nil

@@ -20,6 +20,9 @@ type Store struct {
 	Shared bool
 
 	db *sql.DB
+	// file is where the database is, unless it is shared.
+	file     string
+	takeOver bool
 	dialect
 	peers
 }

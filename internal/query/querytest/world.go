@@ -13,12 +13,14 @@ import (
 	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/engine/duckdb"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/rewrite"
 )
 
-// Options change a World from the defaults. Directories, the lake and the engine are filled in.
+// Options change a World from the defaults. Directories, the lake, the engine and the store are filled in.
 type Options struct {
 	Lake    catalog.Config
+	State   store.Config
 	Service query.Config
 	// Threads is the engine's; 0 is one for each core.
 	Threads int
@@ -67,6 +69,8 @@ func (w *World) start() {
 	w.Engine, err = duckdb.Open(duckdb.Config{AllowedDirs: w.Lake.LocalDirs(), Threads: w.Options.Threads})
 	require.NoError(w, err)
 	config.Lake, config.Engine = w.Lake, w.Engine
+	config.Store, err = store.Open(ctx, config.DataDir, w.Options.State)
+	require.NoError(w, err)
 	w.Service, err = query.New(ctx, config)
 	require.NoError(w, err)
 	w.Outsider, err = catalogtest.OpenOutsider(config.DataDir, w.Engine)
@@ -76,6 +80,7 @@ func (w *World) start() {
 func (w *World) stop() {
 	require.NoError(w, w.Outsider.Close())
 	require.NoError(w, w.Service.Close())
+	require.NoError(w, w.Service.Store().Close())
 	w.Engine.Close()
 	require.NoError(w, w.Lake.Close())
 }
