@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/catalog/catalogtest"
 	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/server"
@@ -127,7 +128,7 @@ func TestACopyForgetsItsOriginalsOpenWrites(t *testing.T) {
 	original, _ := servertest.Start(t, cfg)
 	require.NoError(t, original.Close())
 	require.NoError(t, os.CopyFS(twin.DataDir, os.DirFS(cfg.DataDir)))
-	note := filepath.Join(twin.DataDir, "cache", "notes", "open")
+	note := filepath.Join(twin.DataDir, "cache", "0", "notes", "open")
 	require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(note), 0o700), os.WriteFile(note, []byte("{}"), 0o600)))
 
 	broken := twin
@@ -143,6 +144,7 @@ func TestTheStateURITakesVariables(t *testing.T) {
 	cfg, file := servertest.Config(t), filepath.Join(t.TempDir(), "shared.db")
 	t.Setenv("STATE_URI", "sqlite:///"+file)
 	cfg.State.URI = "${STATE_URI}"
+	cfg.Lake.Catalogs = []catalog.Connection{{Name: "lake", Type: "hadoop", Warehouse: t.TempDir()}}
 	servertest.Start(t, cfg)
 	require.FileExists(t, file)
 }
