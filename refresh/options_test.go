@@ -21,15 +21,15 @@ func TestStalenessIsOnlyEverAskedFor(t *testing.T) {
 	require.Equal(t, "3", w.Served("total", total).Value("s"))
 	require.Zero(t, w.Run(total).Staleness)
 
-	old := must(w.Try(query.Request{SQL: total, MaxStaleness: time.Hour}))
+	old := must(w.Try(query.Request{SQL: total, MaxStaleness: new(time.Hour)}))
 	require.Equal(t, "1", old.Value("s"))
 	require.Positive(t, old.Staleness)
-	require.Equal(t, "3", must(w.Try(query.Request{SQL: total, MaxStaleness: time.Nanosecond})).Value("s"))
+	require.Equal(t, "3", must(w.Try(query.Request{SQL: total, MaxStaleness: new(time.Nanosecond)})).Value("s"))
 
 	w.Run("ALTER REFLECTION total SET (max_staleness = '1h')")
 	require.Equal(t, "1", w.Run(total).Value("s"))
 	require.Positive(t, w.Run(total).Staleness)
-	require.Equal(t, "3", must(w.Try(query.Request{SQL: total, Fresh: true})).Value("s"))
+	require.Equal(t, "3", must(w.Try(query.Request{SQL: total, MaxStaleness: new(time.Duration)})).Value("s"))
 	// What is stored or written is never built on an old answer.
 	w.reflect("doubled", "SELECT 2 * sum(v) s FROM db.t")
 	require.Equal(t, "6", w.Served("doubled", w.queries["doubled"]).Value("s"))

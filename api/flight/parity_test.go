@@ -95,3 +95,16 @@ func TestRESTAndFlightAgree(t *testing.T) {
 		assert.Equal(t, want, strings.Join(lines, "\n"), "%s\n%s", sql, got.Message)
 	}
 }
+
+func TestARequestsStalenessOverridesAReflections(t *testing.T) {
+	w := start(t)
+	const count = "SELECT count(*) AS n FROM shop.orders"
+	w.setUp("ALTER REFLECTION by_hour SET (max_staleness = '1h')", "INSERT INTO shop.orders FROM shop.orders LIMIT 1")
+	for staleness, want := range map[string]string{"": "30000", "0s": "30001", "1ns": "30001"} {
+		reply, err := w.rest.Query(t.Context(), client.Request{SQL: count, MaxStaleness: staleness, NoCache: true})
+		require.NoError(t, err)
+		assert.Equal(t, want, reply.Text("n"), staleness)
+		ctx := as(t.Context(), w.server.Token(), "max_staleness", staleness, "cache", "false")
+		assert.Equal(t, []string{"[" + want + "]"}, w.overFlight(ctx, count).Rows, staleness)
+	}
+}

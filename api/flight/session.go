@@ -16,12 +16,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"github.com/xhit/go-str2duration/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // A session is its options, which the client carries: in a cookie, or, since
@@ -159,9 +159,8 @@ var options = map[string]option{
 	"reflections": {"true", func(into *settings, value string) error { return parseOff(&into.request.NoReflections, value) }},
 	"cache":       {"true", func(into *settings, value string) error { return parseOff(&into.request.NoCache, value) }},
 	"max_staleness": {"", func(into *settings, value string) error {
-		err := parseDuration(&into.request.MaxStaleness, value)
-		into.request.Fresh = into.request.MaxStaleness == 0
-		return err
+		into.request.MaxStaleness = new(time.Duration)
+		return parseDuration(into.request.MaxStaleness, value)
 	}},
 	"timeout": {"", func(into *settings, value string) error { return parseDuration(&into.request.Timeout, value) }},
 	"types": {string(exactTypes), func(into *settings, value string) error {
@@ -181,7 +180,7 @@ func parseOff(off *bool, value string) error {
 }
 
 func parseDuration(into *time.Duration, value string) (err error) {
-	if *into, err = str2duration.ParseDuration(value); err != nil || *into < 0 {
+	if *into, err = units.ParseDuration(value); err != nil {
 		return errors.New("write a duration such as 30s")
 	}
 	return nil

@@ -11,11 +11,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // maxQueryBytes leaves room for the longest statement with its JSON escapes.
@@ -105,7 +105,7 @@ func readQuery(w http.ResponseWriter, r *http.Request) (query.Request, error) {
 	}
 	request := query.Request{
 		SQL: body.SQL, Params: body.Params, NoReflections: isFalse(body.Reflections), NoCache: isFalse(body.Cache),
-		Fresh: body.MaxStaleness != "", MaxRows: body.MaxRows, TimeZone: body.TimeZone, Protocol: "rest",
+		MaxRows: body.MaxRows, TimeZone: body.TimeZone, Protocol: "rest",
 	}
 	if strings.TrimSpace(body.SQL) == "" {
 		return request, invalid(`the request has no "sql"`)
@@ -118,10 +118,13 @@ func readQuery(w http.ResponseWriter, r *http.Request) (query.Request, error) {
 			return request, invalid("parameter %d must be null, a boolean, a number or a string", i+1)
 		}
 	}
-	var err error
-	if request.MaxStaleness, err = duration("max_staleness", body.MaxStaleness); err == nil {
-		request.Timeout, err = duration("timeout", body.Timeout)
+	staleness, err := duration("max_staleness", body.MaxStaleness)
+	if err != nil {
+		return request, err
+	} else if body.MaxStaleness != "" {
+		request.MaxStaleness = &staleness
 	}
+	request.Timeout, err = duration("timeout", body.Timeout)
 	return request, err
 }
 
@@ -132,8 +135,8 @@ func duration(field, text string) (time.Duration, error) {
 	if text == "" {
 		return 0, nil
 	}
-	d, err := str2duration.ParseDuration(text)
-	if err != nil || d < 0 {
+	d, err := units.ParseDuration(text)
+	if err != nil {
 		return 0, invalid(`%q must be a duration such as "30s", not %q`, field, text)
 	}
 	return d, nil

@@ -20,6 +20,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 const (
@@ -137,7 +138,7 @@ func encode(f format, response *query.Response, start time.Time) error {
 func (r *reply) describeInHeader() {
 	response := r.response
 	r.header = http.Header{"Iceblink-Query-Id": {response.ID}, "Iceblink-Acceleration": {asciiJSON(acceleration{
-		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: millis(response.Staleness),
+		Reflections: response.Reflections, Cached: response.Cached, StalenessMS: units.Millis(response.Staleness),
 	})}}
 }
 

@@ -137,8 +137,6 @@ func writeJSON(w http.ResponseWriter, status int, contentType string, body any) 
 	_ = encodeJSON(w, body) // A client that is gone cannot be told.
 }
 
-func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-
 func invalid(format string, args ...any) error {
 	return fault.Errorf(fault.InvalidInput, format, args...)
 }

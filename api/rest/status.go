@@ -7,6 +7,7 @@ import (
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/internal/units"
 	"github.com/iceblink/iceblink/internal/version"
 )
 
@@ -45,7 +46,7 @@ func (a *API) getStatus(ctx context.Context, _ *struct{}) (serverStatus, error) 
 		Version: version.Number(), FlightURL: a.FlightURL,
 		Limits: serverLimits{syntax.MaxBytes, syntax.MaxNesting, limits.Timeout.Seconds(), limits.Running, limits.Queued},
 		Catalogs: mapped(a.Queries.CatalogHealth(ctx), func(h catalog.Health) catalogHealth {
-			health := catalogHealth{Name: h.Name, Type: h.Type, Writable: h.Writable, Healthy: h.Err == nil, LatencyMS: millis(h.Latency)}
+			health := catalogHealth{Name: h.Name, Type: h.Type, Writable: h.Writable, Healthy: h.Err == nil, LatencyMS: units.Millis(h.Latency)}
 			if h.Err != nil {
 				health.Error = h.Err.Error()
 			}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/sample"
-	"github.com/iceblink/iceblink/internal/server"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // minRows gives every step of every suite some rows to work on.
@@ -31,7 +31,7 @@ type suite struct {
 	// byName is set if it needs more than this program, and so runs only when it is named.
 	byName bool
 	// memoryLimit is the server's, unless it is zero.
-	memoryLimit server.Size
+	memoryLimit units.Size
 }
 
 var suites = []suite{

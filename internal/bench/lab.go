@@ -20,6 +20,7 @@ import (
 	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/sample"
 	"github.com/iceblink/iceblink/internal/server"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 const (
@@ -50,7 +51,7 @@ type lab struct {
 	flight *flightClient
 }
 
-func (l *lab) open(ctx context.Context, rows int64, memoryLimit server.Size) (err error) {
+func (l *lab) open(ctx context.Context, rows int64, memoryLimit units.Size) (err error) {
 	if l.dir, err = os.MkdirTemp("", "iceblink-bench"); err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ var layers = []string{
 	"internal/plan",
 	"internal/csvfield",
 	"internal/memo",
+	"internal/units",
 	"internal/fault",
 	"internal/version",
 	"internal/testenv",

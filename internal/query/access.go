@@ -64,14 +64,6 @@ func (p *Principal) ownOnly() string {
 	return p.ID
 }
 
-// staleness returns how old an answer to a request of p's may be.
-func (p *Principal) staleness(request Request) time.Duration {
-	if request.MaxStaleness > 0 || request.Fresh {
-		return request.MaxStaleness
-	}
-	return p.MaxStaleness
-}
-
 func (p *Principal) sees(owner *Principal) bool { return p.Role == Admin || p.ID == owner.ID }
 
 // onlyReads reports whether a reader may run a statement; a nil command is a

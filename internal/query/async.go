@@ -86,9 +86,9 @@ func (s *Service) Submit(ctx context.Context, request Request) (string, error) {
 }
 
 func (s *Service) reserve(result *spooled, bytes int64) error {
-	if result.bytes += bytes; s.spool.bytes.Add(bytes) > s.limits.SpoolBytes {
+	if result.bytes += bytes; s.spool.bytes.Add(bytes) > int64(s.limits.SpoolSize) {
 		return fault.Errorf(fault.LimitExceeded, "the results of asynchronous queries would take more than %d bytes (async_results_size); "+
-			"discard some, or stream this one", s.limits.SpoolBytes)
+			"discard some, or stream this one", s.limits.SpoolSize)
 	}
 	return nil
 }

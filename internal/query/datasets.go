@@ -25,7 +25,7 @@ type Dataset struct {
 
 // inSession runs f in a session of the caller's.
 func inSession[T any](ctx context.Context, s *Service, f func(*planner.Session) (T, error)) (T, error) {
-	session := s.Session(ctx, PrincipalOf(ctx).MaxStaleness)
+	session := s.sessionFor(ctx, Request{})
 	defer session.Close()
 	return f(session)
 }
@@ -108,7 +108,7 @@ func datasets(session *planner.Session) ([]Dataset, error) {
 
 // Views lists the views that the caller may read.
 func (s *Service) Views(ctx context.Context) []Dataset {
-	session := s.Session(ctx, PrincipalOf(ctx).MaxStaleness)
+	session := s.sessionFor(ctx, Request{})
 	defer session.Close()
 	return views(session)
 }

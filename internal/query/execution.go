@@ -18,6 +18,7 @@ import (
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // execution is one statement, from its arrival until it is in the history.
@@ -60,7 +61,6 @@ func (all *executions) list() []*execution {
 // begin gives a statement its id, and a turn or a place in the queue.
 func (s *Service) begin(ctx context.Context, request Request) (*execution, error) {
 	e := &execution{principal: PrincipalOf(ctx), request: request, sql: request.SQL}
-	e.request.MaxStaleness = e.principal.staleness(request)
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
 	s.running.mu.Lock()
 	e.started = time.Now()
@@ -169,14 +169,12 @@ func clip(text string) (_ string, clipped bool) {
 	return store.Storable(text[:keptSQLBytes] + "…"), true
 }
 
-func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-
 // progress describes a statement that may still be running.
 func (e *execution) progress() store.Query {
 	q := store.Query{
 		ID: e.id, TokenID: e.principal.ID, User: e.principal.Name, Protocol: cmp.Or(e.request.Protocol, "internal"),
 		Kind: store.KindQuery, State: store.Queued, TimeZone: e.request.TimeZone,
-		Started: e.started.Truncate(time.Microsecond).UTC(), ElapsedMS: millis(time.Since(e.started)), Rows: e.rows.Load(),
+		Started: e.started.Truncate(time.Microsecond).UTC(), ElapsedMS: units.Millis(time.Since(e.started)), Rows: e.rows.Load(),
 	}
 	q.SQL, q.Clipped = clip(e.request.SQL)
 	if e.isCommand.Load() {
@@ -192,8 +190,8 @@ func (e *execution) progress() store.Query {
 func (e *execution) outcome() store.Query {
 	q := e.progress()
 	q.SQL, q.Clipped = clip(e.sql)
-	q.State, q.ElapsedMS, q.QueuedMS, q.PlanningMS = store.Succeeded, millis(e.elapsed), millis(e.queued), millis(e.planning)
-	q.Reflections, q.StalenessMS, q.BaseOnly, q.Cached = e.acceleration.Reflections, millis(e.acceleration.Staleness), e.baseOnly, e.cached
+	q.State, q.ElapsedMS, q.QueuedMS, q.PlanningMS = store.Succeeded, units.Millis(e.elapsed), units.Millis(e.queued), units.Millis(e.planning)
+	q.Reflections, q.StalenessMS, q.BaseOnly, q.Cached = e.acceleration.Reflections, units.Millis(e.acceleration.Staleness), e.baseOnly, e.cached
 	if q.Kind == store.KindQuery {
 		q.Engine = string(e.acceleration.Route.Engine())
 	}

@@ -38,7 +38,7 @@ func (c *cursor) explain() command {
 }
 
 func (c explain) run(ctx context.Context, s *Service, request Request) (*planner.Virtual, error) {
-	session := s.Session(ctx, request.MaxStaleness)
+	session := s.sessionFor(ctx, request)
 	defer session.Close()
 	var created createReflection
 	var err error

@@ -7,28 +7,38 @@ import (
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // Limits bound what statements may take.
 type Limits struct {
 	// Timeout ends a statement that only reads, counted from its arrival. Zero is none.
-	Timeout time.Duration
+	Timeout time.Duration `koanf:"query_timeout"`
 	// Running statements have a turn; Queued more wait for one, and the rest are refused.
-	Running, Queued int
-	// CacheBytes bounds the result cache. Zero switches it off.
-	CacheBytes int64
-	// SpoolBytes bounds the results of asynchronous queries, which are kept for SpoolAge.
-	SpoolBytes int64
-	SpoolAge   time.Duration
+	Running int `koanf:"max_running_queries"`
+	Queued  int `koanf:"max_queued_queries"`
+	// CacheSize bounds the result cache. Zero switches it off.
+	CacheSize units.Size `koanf:"result_cache_size"`
+	// SpoolSize bounds the results of asynchronous queries, which are kept for SpoolAge.
+	SpoolSize units.Size    `koanf:"async_results_size"`
+	SpoolAge  time.Duration `koanf:"async_results_age"`
 	// The history holds the latest HistorySize statements of the last HistoryAge.
-	HistorySize int
-	HistoryAge  time.Duration
+	HistorySize int           `koanf:"history_size"`
+	HistoryAge  time.Duration `koanf:"history_age"`
 }
 
 // DefaultLimits are well above what dashboards need.
 var DefaultLimits = Limits{
-	Timeout: time.Hour, Running: 64, Queued: 1024, CacheBytes: 256 << 20,
-	SpoolBytes: 16 << 30, SpoolAge: time.Hour, HistorySize: 100_000, HistoryAge: 30 * 24 * time.Hour,
+	Timeout: time.Hour, Running: 64, Queued: 1024, CacheSize: 256 << 20,
+	SpoolSize: 16 << 30, SpoolAge: time.Hour, HistorySize: 100_000, HistoryAge: 30 * 24 * time.Hour,
+}
+
+// Check refuses limits under which nothing could run or be kept.
+func (l Limits) Check() error {
+	if l.Running < 1 || l.SpoolAge <= 0 || l.HistorySize < 1 || l.HistoryAge <= 0 {
+		return fault.Errorf(fault.InvalidInput, "max_running_queries, async_results_age, history_size and history_age must be above zero")
+	}
+	return nil
 }
 
 // gate admits a bounded number of statements, in the order of their arrival.
@@ -84,7 +94,7 @@ func planOnly[T any](ctx context.Context, s *Service, request Request, f func(*p
 	}
 	if err == nil {
 		defer s.gate.leave()
-		session := s.Session(ctx, PrincipalOf(ctx).staleness(request))
+		session := s.sessionFor(ctx, request)
 		defer session.Close()
 		planned, err = f(session)
 	}

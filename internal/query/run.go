@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -21,10 +22,9 @@ type Request struct {
 	Params        []any
 	NoReflections bool
 	NoCache       bool
-	// MaxStaleness accepts an answer up to that old. If it is zero the
-	// principal's applies. Fresh overrides both that and the reflections' own.
-	MaxStaleness time.Duration
-	Fresh        bool
+	// MaxStaleness, if set, accepts an answer up to that old, whatever the
+	// principal and the reflections would accept.
+	MaxStaleness *time.Duration
 	// Timeout, if positive, shortens the server's.
 	Timeout time.Duration
 	// MaxRows, if positive, ends the result there. Response.Truncated says whether that cut it short.
@@ -110,7 +110,7 @@ func (s *Service) start(e *execution) (*engine.Result, error) {
 	if command != nil {
 		return s.runCommand(e, command)
 	}
-	session := s.Session(e.ctx, e.request.MaxStaleness)
+	session := s.sessionFor(e.ctx, e.request)
 	result, err := s.runQuery(e, session, text)
 	if err != nil {
 		session.Close()
@@ -118,6 +118,11 @@ func (s *Service) start(e *execution) (*engine.Result, error) {
 	}
 	result.OnClose(session.Close)
 	return result, nil
+}
+
+// sessionFor starts a session that accepts answers as old as a request does, or else its principal.
+func (s *Service) sessionFor(ctx context.Context, request Request) *planner.Session {
+	return s.Session(ctx, *cmp.Or(request.MaxStaleness, &PrincipalOf(ctx).MaxStaleness))
 }
 
 // parse reads a statement, and refuses one that the caller may not run. The
@@ -194,7 +199,7 @@ func resolveQuery(session *planner.Session, text *syntax.Text, request Request) 
 	if err != nil {
 		return nil, choice, err
 	}
-	choice.None, choice.Exact = choice.None || request.NoReflections, request.Fresh
+	choice.None, choice.Exact = choice.None || request.NoReflections, request.MaxStaleness != nil
 	if err := session.SetTimeZone(request.TimeZone); err != nil {
 		return nil, choice, err
 	}

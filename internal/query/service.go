@@ -77,7 +77,7 @@ func New(ctx context.Context, cfg Config) (*Service, error) {
 	s := &Service{store: cfg.Store, purger: refresh.NewPurger(cfg.Log), idPrefix: rand.Text()[:6] + "-", limits: cmp.Or(cfg.Limits, DefaultLimits)}
 	s.gate.turns, s.gate.maxQueued = make(chan struct{}, s.limits.Running), int64(s.limits.Queued)
 	s.spool.dir = filepath.Join(cfg.DataDir, ScratchDir, "results")
-	s.running.byID, s.results = map[string]*execution{}, newResultCache(s.limits.CacheBytes)
+	s.running.byID, s.results = map[string]*execution{}, newResultCache(int64(s.limits.CacheSize))
 	cluster, err := trino.Open(cfg.Trino)
 	if err != nil {
 		return nil, err

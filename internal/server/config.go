@@ -13,14 +13,15 @@ import (
 	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/providers/rawbytes"
 	"github.com/knadh/koanf/v2"
-	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/api/flight"
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/engine/trino"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
+	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/internal/units"
 	"github.com/iceblink/iceblink/scheduler"
 )
 
@@ -36,14 +37,14 @@ type Config struct {
 	Insecure bool       `koanf:"insecure"`
 	LogLevel slog.Level `koanf:"log_level"`
 	// MemoryLimit and Threads bound the engine. Zero leaves the choice to it.
-	MemoryLimit Size `koanf:"memory_limit"`
-	Threads     int  `koanf:"threads"`
+	MemoryLimit units.Size `koanf:"memory_limit"`
+	Threads     int        `koanf:"threads"`
 	// HotSize bounds the reflections and small tables kept in memory.
-	HotSize Size `koanf:"hot_size"`
+	HotSize units.Size `koanf:"hot_size"`
 	// MaxLoadSize bounds the decompressed files of one load.
-	MaxLoadSize Size `koanf:"max_load_size"`
+	MaxLoadSize units.Size `koanf:"max_load_size"`
 
-	Limits    Limits           `koanf:",squash"`
+	Limits    query.Limits     `koanf:",squash"`
 	Lake      catalog.Config   `koanf:",squash"`
 	Scheduler scheduler.Config `koanf:"scheduler"`
 	Trino     trino.Config     `koanf:"trino"`
@@ -63,21 +64,8 @@ func DefaultConfig() Config {
 		HTTP:        "127.0.0.1:8470",
 		HotSize:     planner.DefaultHotBytes,
 		MaxLoadSize: 64 * humanize.GiByte,
-		Limits:      defaultLimits(),
+		Limits:      query.DefaultLimits,
 	}
-}
-
-// Size is a number of bytes, written like "4GB" or "512MiB".
-type Size int64
-
-// UnmarshalText parses a size.
-func (s *Size) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || int64(n) < 0 {
-		return fmt.Errorf("%q is not a size, such as 4GB", text)
-	}
-	*s = Size(n)
-	return nil
 }
 
 // ReadConfig returns the defaults, overridden by the YAML file at path.
@@ -105,12 +93,12 @@ func ReadConfig(path string) (Config, error) {
 // durations reads them as statements and requests do, with days and weeks.
 func durations(from, to reflect.Type, value any) (any, error) {
 	if from.Kind() == reflect.String && to == reflect.TypeFor[time.Duration]() {
-		return str2duration.ParseDuration(reflect.ValueOf(value).String())
+		return units.ParseDuration(reflect.ValueOf(value).String())
 	}
 	return value, nil
 }
 
-// notNegative refuses what no count or duration in the file can mean.
+// notNegative refuses what no count in the file can mean.
 func notNegative(_, to reflect.Type, value any) (any, error) {
 	if v := reflect.ValueOf(value); (to.Kind() == reflect.Int || to.Kind() == reflect.Int64) && (v.CanInt() && v.Int() < 0 || v.CanFloat() && v.Float() < 0) {
 		return nil, errors.New("cannot be negative")

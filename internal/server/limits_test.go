@@ -35,9 +35,9 @@ func TestTheManualsExampleAndDefaultsAreRight(t *testing.T) {
 }
 
 func TestLimitsThatWouldStopEverythingAreRefused(t *testing.T) {
-	require.NoError(t, readText(t, "{result_cache_size: 0, max_queued_queries: 0, query_timeout: 0s}").Limits.check())
+	require.NoError(t, readText(t, "{result_cache_size: 0, max_queued_queries: 0, query_timeout: 0s}").Limits.Check())
 	for _, yaml := range []string{"max_running_queries: 0", "history_size: 0"} {
-		assert.Error(t, readText(t, yaml).Limits.check(), yaml)
+		assert.Error(t, readText(t, yaml).Limits.Check(), yaml)
 	}
 }
 

@@ -60,7 +60,7 @@ func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if err := s.cfg.Limits.check(); err != nil {
+	if err := s.cfg.Limits.Check(); err != nil {
 		return err
 	}
 	if err := s.claimDataDir(); err != nil {
@@ -155,7 +155,7 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 
 	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
-		Limits: s.cfg.Limits.forQueries(), Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, Store: state,
+		Limits: s.cfg.Limits, Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, Store: state,
 	})
 	if err != nil {
 		return nil, err

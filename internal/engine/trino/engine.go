@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	driver "github.com/trinodb/trino-go-client/trino"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // Config says where Trino is, and which work it gets.
@@ -45,9 +45,9 @@ func Open(cfg Config) (*Engine, error) {
 	if cfg.URI == "" && len(cfg.Catalogs) == 0 {
 		return nil, nil
 	}
-	threshold, err := humanize.ParseBytes(cmp.Or(cfg.Threshold, "10GB"))
-	if err != nil || int64(threshold) < 0 {
-		return nil, fault.Errorf(fault.InvalidInput, "trino.threshold: %q is not a size, such as 10GB", cfg.Threshold)
+	var threshold units.Size
+	if err := threshold.UnmarshalText([]byte(cmp.Or(cfg.Threshold, "10GB"))); err != nil {
+		return nil, fault.Errorf(fault.InvalidInput, "trino.threshold: %w", err)
 	} else if cfg.URI == "" || len(cfg.Catalogs) == 0 {
 		return nil, fault.Errorf(fault.InvalidInput, "trino needs a uri, and under catalogs, Trino's name for each catalog that it shares")
 	}
