@@ -55,3 +55,27 @@ func BenchmarkQuery(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkFullHistory(b *testing.B) {
+	s, c := servertest.Start(b, servertest.Config(b))
+	servertest.Rows(b, c, "CREATE SCHEMA logs")
+	servertest.Rows(b, c, "CREATE TABLE logs.events AS SELECT range AS id, 'c' || range % 20 AS country, range / 7 AS score FROM range(200000)")
+	servertest.Rows(b, c, createByCountry)
+	for n := range 10_000 {
+		servertest.Rows(b, c, fmt.Sprintf("SELECT country, count(*) FROM logs.events WHERE country <> '%d' GROUP BY ALL", n))
+		if n%200 == 0 { // Only so many of a batch keep their profiles.
+			require.NoError(b, s.Queries().FlushHistory(b.Context()))
+		}
+	}
+	for name, sql := range map[string]string{
+		"count":   "SELECT count(*) FROM sys.queries",
+		"slowest": "SELECT sql, elapsed_ms, reflections FROM sys.queries ORDER BY elapsed_ms DESC LIMIT 10",
+		"whole":   "FROM sys.queries ORDER BY started DESC LIMIT 10",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				servertest.Rows(b, c, sql)
+			}
+		})
+	}
+}

@@ -36,6 +36,8 @@ type Virtual struct {
 	SQL    string
 	// Notice is a remark that goes with a command's rows.
 	Notice string
+	// Release, if set, frees what SQL reads.
+	Release func()
 }
 
 // Planner plans statements. It is safe for concurrent use.

@@ -149,9 +149,8 @@ func (r *resolver) ref(statement *syntax.Statement, use syntax.TableUse) (*plan.
 		return r.view(view)
 	}
 	if len(path) == 2 && IsSystem(path[0]) {
-		name := syntax.FoldName(strings.Join(path, "."))
-		if virtual, err := r.System(r.ctx, name); virtual != nil || err != nil {
-			return r.virtual(name, virtual), err
+		if ref, err := r.systemTable(syntax.FoldName(strings.Join(path, "."))); ref != nil || err != nil {
+			return ref, err
 		}
 	}
 	pinned, err := r.pin(path)
@@ -168,13 +167,21 @@ func (r *resolver) ref(statement *syntax.Statement, use syntax.TableUse) (*plan.
 	return &plan.Ref{Table: known.table, Schema: known.key}, nil
 }
 
-func (s *Session) virtual(name string, virtual *Virtual) *plan.Ref {
-	if virtual == nil {
-		return nil
+// systemTable returns nil if there is none of that name. A statement reads each only once.
+func (s *Session) systemTable(name string) (*plan.Ref, error) {
+	rows, known := s.rows[name].(sqlRows)
+	if !known {
+		virtual, err := s.System(s.ctx, name)
+		if virtual == nil || err != nil {
+			return nil, err
+		}
+		if virtual.Release != nil {
+			s.releases = append(s.releases, virtual.Release)
+		}
+		rows = sqlRows{from: "(" + virtual.SQL + ")", fields: numbered(virtual.Fields)}
+		s.rows[name] = rows
 	}
-	fields := numbered(virtual.Fields)
-	s.rows[name] = sqlRows{from: "(" + virtual.SQL + ")", fields: fields}
-	return &plan.Ref{Table: &plan.Table{ID: name, Name: name, Fields: fields}, Schema: name}
+	return &plan.Ref{Table: &plan.Table{ID: name, Name: name, Fields: rows.fields}, Schema: name}, nil
 }
 
 func numbered(fields []plan.Field) []plan.Field {

@@ -147,25 +147,16 @@ func profileOf(a planner.Acceleration) *store.Profile {
 	return profile
 }
 
-// unfinished lists the caller's statements that are queued or running, and then
-// stores those that have finished. It returns the filter as the caller may use it.
-func (s *Service) unfinished(ctx context.Context, filter store.QueryFilter) ([]store.Query, store.QueryFilter, error) {
-	if own := PrincipalOf(ctx).ownOnly(); own != "" {
-		filter.TokenID = own
-	}
-	var queries []store.Query
-	for _, e := range s.running.list() {
-		if q := e.progress(); filter.Matches(q) {
-			queries = append(queries, q)
-		}
-	}
-	return queries, filter, s.FlushHistory(ctx)
-}
-
 // Queries lists the statements that the caller may see, running ones too, the newest first.
 func (s *Service) Queries(ctx context.Context, filter store.QueryFilter) ([]store.Query, error) {
-	running, filter, err := s.unfinished(ctx, filter)
-	if err != nil {
+	filter.TokenID = PrincipalOf(ctx).ownOnly()
+	var running []store.Query
+	for _, e := range s.running.list() {
+		if q := e.progress(); filter.Matches(q) {
+			running = append(running, q)
+		}
+	}
+	if err := s.FlushHistory(ctx); err != nil {
 		return nil, err
 	}
 	queries, err := s.store.Queries(ctx, filter)
@@ -184,22 +175,12 @@ func (s *Service) Queries(ctx context.Context, filter store.QueryFilter) ([]stor
 
 // Query returns one statement that the caller may see, with its profile.
 func (s *Service) Query(ctx context.Context, id string) (store.Profiled, error) {
-	running, filter, err := s.unfinished(ctx, store.QueryFilter{ID: id})
+	found, err := s.Queries(ctx, store.QueryFilter{ID: id, Limit: 1})
 	if err != nil {
 		return store.Profiled{}, err
+	} else if id == "" || len(found) == 0 {
+		return store.Profiled{}, fault.Errorf(fault.NotFound, "there is no query with the id %q", id)
 	}
-	stored, err := s.store.ProfiledQueries(ctx, filter)
-	switch {
-	case err != nil:
-		return store.Profiled{}, err
-	case id != "" && len(stored) > 0:
-		return stored[0], nil
-	case id != "" && len(running) > 0:
-		return store.Profiled{Query: running[0]}, nil
-	}
-	return store.Profiled{}, errNoQuery(id)
-}
-
-func errNoQuery(id string) error {
-	return fault.Errorf(fault.NotFound, "there is no query with the id %q", id)
+	profile, err := s.store.Profile(ctx, id)
+	return store.Profiled{Query: found[0], Profile: profile}, err
 }

@@ -19,23 +19,30 @@ func rowCount(n int64) *planner.Virtual {
 	return &planner.Virtual{SQL: "SELECT CAST(" + strconv.FormatInt(n, 10) + " AS BIGINT) AS rows"}
 }
 
-// table returns rows under columns written as "name TYPE, ...". They travel as
-// one JSON literal, which DuckDB reads much faster than it parses VALUES.
+// fieldsOf reads columns written as "name TYPE, ...".
+func fieldsOf(columns string) (fields []plan.Field) {
+	for column := range strings.SplitSeq(columns, ", ") {
+		name, kind, _ := strings.Cut(column, " ")
+		fields = append(fields, plan.Field{Name: name, Type: plan.Type(kind)})
+	}
+	return fields
+}
+
+// table returns rows under columns as fieldsOf takes them. They travel as one
+// JSON literal, which DuckDB reads much faster than it parses VALUES.
 func table(columns string, rows [][]any) (*planner.Virtual, error) {
 	encoded, err := json.Marshal(append([][]any{}, rows...))
 	if err != nil {
 		return nil, fmt.Errorf("encode a reply: %w", err)
 	}
-	virtual := &planner.Virtual{}
+	virtual := &planner.Virtual{Fields: fieldsOf(columns)}
 	var items []string
-	for i, column := range strings.Split(columns, ", ") {
-		name, kind, _ := strings.Cut(column, " ")
-		virtual.Fields = append(virtual.Fields, plan.Field{Name: name, Type: plan.Type(kind)})
+	for i, field := range virtual.Fields {
 		value := fmt.Sprintf("(r ->> %d)", i)
-		if strings.HasSuffix(kind, "]") {
+		if strings.HasSuffix(string(field.Type), "]") {
 			value += "::JSON"
 		}
-		items = append(items, fmt.Sprintf("CAST(%s AS %s) AS %s", value, kind, plan.QuoteName(name)))
+		items = append(items, fmt.Sprintf("CAST(%s AS %s) AS %s", value, field.Type, plan.QuoteName(field.Name)))
 	}
 	virtual.SQL = "SELECT " + strings.Join(items, ", ") + " FROM (SELECT unnest(CAST(" + plan.QuoteText(string(encoded)) + "::JSON AS JSON[])) AS r)"
 	return virtual, nil

@@ -1,15 +1,18 @@
 package query
 
 import (
+	"bufio"
+	"cmp"
 	"context"
-	"slices"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
-	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/reflections/advisor"
 )
 
@@ -46,27 +49,38 @@ func orNull(text string) any {
 // shownQueries is how many of the latest statements sys.queries has.
 const shownQueries = 10_000
 
+const (
+	queriesColumns = "id VARCHAR, started " + timestamp + ", user_name VARCHAR, protocol VARCHAR, kind VARCHAR, state VARCHAR, sql VARCHAR, " +
+		"elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], cached BOOLEAN, verdicts JSON, rewritten_sql VARCHAR, error VARCHAR, engine VARCHAR"
+	queriesSQL = `SELECT id, started, "user" AS user_name, protocol, kind, state, statement AS sql, elapsed_ms, "rows",
+		coalesce(reflections, []) AS reflections, cached, CASE WHEN profile IS NOT NULL THEN coalesce(profile.verdicts, '[]'::JSON) END AS verdicts,
+		profile.rewritten_sql, error, engine
+	FROM read_json(%s, format = 'newline_delimited', hive_partitioning = false, columns = {
+		id: 'VARCHAR', started: 'TIMESTAMPTZ', "user": 'VARCHAR', protocol: 'VARCHAR', kind: 'VARCHAR', state: 'VARCHAR', statement: 'VARCHAR',
+		elapsed_ms: 'DOUBLE', "rows": 'BIGINT', reflections: 'VARCHAR[]', cached: 'BOOLEAN',
+		profile: 'STRUCT(verdicts JSON, rewritten_sql VARCHAR)', error: 'VARCHAR', engine: 'VARCHAR'})`
+)
+
+// queriesTable goes through a file, since long statements can add up to hundreds of megabytes.
 func (s *Service) queriesTable(ctx context.Context) (*planner.Virtual, error) {
 	if err := s.FlushHistory(ctx); err != nil {
 		return nil, err
 	}
-	queries, err := s.store.ProfiledQueries(ctx, store.QueryFilter{TokenID: PrincipalOf(ctx).ownOnly(), Limit: shownQueries})
+	dir, err := s.Lake.ScratchDir()
 	if err != nil {
 		return nil, err
 	}
-	var rows [][]any
-	for _, q := range slices.Backward(queries) {
-		var verdicts, rewritten any
-		if q.Profile != nil {
-			verdicts, rewritten = append([]store.Verdict{}, q.Profile.Verdicts...), orNull(q.Profile.RewrittenSQL)
-		}
-		rows = append(rows, []any{
-			q.ID, q.Started, q.User, q.Protocol, q.Kind, q.State, q.SQL, q.ElapsedMS, q.Rows, append([]string{}, q.Reflections...),
-			q.Cached, verdicts, rewritten, orNull(q.Error), orNull(q.Engine),
-		})
+	release := func() { _ = os.RemoveAll(dir) } // The next start clears what is left.
+	file, err := os.Create(filepath.Join(dir, "queries.json"))
+	if err == nil {
+		out := bufio.NewWriterSize(file, 64<<10)
+		err = cmp.Or(s.store.ExportQueries(ctx, out, PrincipalOf(ctx).ownOnly(), shownQueries), out.Flush(), file.Close())
 	}
-	return table("id VARCHAR, started "+timestamp+", user_name VARCHAR, protocol VARCHAR, kind VARCHAR, state VARCHAR, sql VARCHAR, "+
-		"elapsed_ms DOUBLE, rows BIGINT, reflections VARCHAR[], cached BOOLEAN, verdicts JSON, rewritten_sql VARCHAR, error VARCHAR, engine VARCHAR", rows)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return &planner.Virtual{Fields: fieldsOf(queriesColumns), SQL: fmt.Sprintf(queriesSQL, plan.QuoteText(file.Name())), Release: release}, nil
 }
 
 func schemataTable(session *planner.Session) (*planner.Virtual, error) {

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -187,16 +189,29 @@ func (s *Store) Queries(ctx context.Context, filter QueryFilter) ([]Query, error
 	})
 }
 
-// ProfiledQueries is Queries with the profiles.
-func (s *Store) ProfiledQueries(ctx context.Context, filter QueryFilter) ([]Profiled, error) {
-	clauses, args := filter.clauses()
-	return scan(ctx, s, "SELECT token_id, statement, record, profile FROM queries"+clauses, args, func(rows *sql.Rows, q *Profiled) error {
-		var token, statement string
-		var record, profile []byte
-		err := errors.Join(rows.Scan(&token, &statement, &record, &profile), json.Unmarshal(record, &q.Query), json.Unmarshal(profile, &q.Profile))
-		q.TokenID, q.SQL = token, statement
+// Profile reads a finished statement's profile, which is nil if none was kept.
+func (s *Store) Profile(ctx context.Context, id string) (*Profile, error) {
+	profiles, err := read[*Profile](ctx, s, "SELECT profile FROM queries WHERE id = $1", id)
+	return cmp.Or(profiles...), err
+}
+
+// ExportQueries writes the latest statements of a token, or of all if that is "",
+// as JSON Lines, the oldest first. A line is a Query, with two more members: its
+// text as "statement", and its "profile". Nothing is decoded, or held in memory.
+func (s *Store) ExportQueries(ctx context.Context, w io.Writer, tokenID string, latest int) error {
+	const own = " FROM queries WHERE ($1 = '' OR token_id = $1)"
+	const query = "SELECT statement, profile, record" + own + " AND started >= coalesce((SELECT started" + own +
+		" ORDER BY started DESC LIMIT 1 OFFSET $2), 0) ORDER BY started"
+	_, err := scan(ctx, s, query, []any{tokenID, latest - 1}, func(rows *sql.Rows, _ *struct{}) error {
+		var statement, profile, record string
+		if err := rows.Scan(&statement, &profile, &record); err != nil {
+			return err
+		}
+		quoted, _ := json.Marshal(statement) // A string cannot fail.
+		_, err := fmt.Fprintf(w, `{"statement":%s,"profile":%s,%s`+"\n", quoted, profile, strings.TrimPrefix(record, "{"))
 		return err
 	})
+	return err
 }
 
 // TrimHistory forgets what began before a time, and all but the newest statements.

@@ -104,8 +104,8 @@ func Refreshes[T any](ctx context.Context, s *Store) ([]T, error) {
 	return read[T](ctx, s, "SELECT record FROM refreshes ORDER BY id")
 }
 
-func read[T any](ctx context.Context, s *Store, query string) ([]T, error) {
-	return scan(ctx, s, query, nil, func(rows *sql.Rows, item *T) error {
+func read[T any](ctx context.Context, s *Store, query string, args ...any) ([]T, error) {
+	return scan(ctx, s, query, args, func(rows *sql.Rows, item *T) error {
 		var encoded []byte
 		return errors.Join(rows.Scan(&encoded), json.Unmarshal(encoded, item))
 	})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -125,7 +126,15 @@ func history(t *testing.T, a, b *Store) {
 		require.NoError(t, s.AddLag(ctx, Lag{noon, time.Duration(2-i) * time.Second}))
 	}
 	filter := QueryFilter{Kind: KindQuery, Since: noon, Search: "select '50%", Reflection: "by_day", Accelerated: new(true), MinMS: 1.5, Limit: 5}
-	require.Len(t, must(a.ProfiledQueries(ctx, filter)), 2)
+	require.Len(t, must(a.Queries(ctx, filter)), 2)
+	require.Nil(t, must(a.Profile(ctx, "a")))
+	for latest, want := range map[int]string{1: "b", 2: "a", 3: "a"} {
+		var lines bytes.Buffer
+		var first struct{ ID, Statement string }
+		require.NoError(t, a.ExportQueries(ctx, &lines, "", latest))
+		require.NoError(t, json.NewDecoder(&lines).Decode(&first))
+		require.Equal(t, want+" SELECT '50%\uFFFD'", first.ID+" "+first.Statement)
+	}
 	require.EqualValues(t, 2, must(a.Activity(ctx, "", noon, time.Hour))[0].Queries)
 	require.Equal(t, 2*time.Second, must(a.Lags(ctx, noon))[0].Lag)
 	require.NoError(t, a.TrimHistory(ctx, noon, 1))
