@@ -45,9 +45,9 @@ func (m *matcher) before(steps []plan.Step, instant int64) (_ int64, ok bool) {
 		switch {
 		case !plan.TimeValue(plan.Timestamp, instant).IsOrdinaryTime():
 			return 0, false
-		case isUTC(step.Zone) && step.Kind == plan.StepFloor:
+		case plan.IsUTC(step.Zone) && step.Kind == plan.StepFloor:
 			instant = step.Grain.Ceil(instant)
-		case isUTC(step.Zone):
+		case plan.IsUTC(step.Zone):
 			instant -= step.Shift
 		case step.Kind == plan.StepFloor || m.TypeOf(step.Inner) != plan.TimestampTZ:
 			return 0, false
@@ -58,10 +58,6 @@ func (m *matcher) before(steps []plan.Step, instant int64) (_ int64, ok bool) {
 		}
 	}
 	return instant, plan.TimeValue(plan.Timestamp, instant).IsOrdinaryTime()
-}
-
-func isUTC(zone string) bool {
-	return slices.Contains([]string{"", "UTC", "utc", "Etc/UTC", "GMT"}, zone)
 }
 
 // quarterHoursSince is 1980, since when clocks have moved only by quarters of an hour.

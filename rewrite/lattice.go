@@ -124,7 +124,7 @@ const (
 // spans, moves whole buckets onto whole buckets. Hours suit Berlin and not
 // Kolkata, and neither before railway time. The engine's own zone data decides.
 func (m *matcher) zoneAgrees(b storedBucket, step plan.Step) bool {
-	if isUTC(step.Zone) {
+	if plan.IsUTC(step.Zone) {
 		return true
 	}
 	width := b.Grain.Width

@@ -240,139 +240,6 @@ func (p *printer) source(scan *Scan, fields []Field) {
 	p.write(text)
 }
 
-func (p *printer) scan(scan *Scan) {
-	var columns []*Column
-	for i, column := range scan.Cols {
-		if p.Needs[scan].Fields[i] {
-			columns = append(columns, column)
-		}
-	}
-	slices.SortStableFunc(columns, func(a, b *Column) int { return cmp.Compare(a.FieldID, b.FieldID) })
-	fields := make([]Field, len(columns))
-	for i, column := range columns {
-		fields[i] = Field{ID: column.FieldID, Name: p.define(column), Type: column.Type}
-	}
-	if p.used[scan.Present] {
-		p.write("(SELECT *, true AS ", p.define(scan.Present), " FROM ")
-		defer p.write(")")
-	}
-	p.write("(")
-	p.source(scan, fields)
-	p.write(")")
-}
-
-// item prints a relation as an item of FROM.
-func (p *printer) item(r Relation) {
-	switch r := r.(type) {
-	case *Scan:
-		p.scan(r)
-		return
-	case *FullJoin:
-		p.write("(")
-		p.item(r.Left)
-		p.write(" FULL JOIN ")
-		p.item(r.Right)
-		p.on(r.On)
-		p.write(")")
-		return
-	case *CTE:
-		p.write("iceblink_shared_", strconv.Itoa(slices.Index(p.shared, r.Body)+1))
-	case *Values:
-		if r.Series != "" {
-			p.indirect = true
-			p.write(r.Series)
-			p.tuple(r.Rows[0])
-			break
-		}
-		p.write("(VALUES ")
-		p.list(len(r.Rows), ", ", func(i int) { p.tuple(r.Rows[i]) })
-		p.write(")")
-	default:
-		p.write("(")
-		p.query(r)
-		p.write(")")
-		if block, ok := r.(*Block); ok && len(block.Cols) > 0 {
-			return
-		}
-	}
-	p.aliases++
-	p.write(" AS t", strconv.Itoa(p.aliases))
-	if columns := r.Columns(); len(columns) > 0 {
-		p.write("(")
-		p.list(len(columns), ", ", func(i int) { p.write(p.define(columns[i])) })
-		p.write(")")
-	}
-}
-
-func (p *printer) on(conditions []Expr) {
-	p.indirect = p.indirect || !slices.ContainsFunc(conditions, isEquality)
-	if len(conditions) == 0 {
-		conditions = []Expr{True}
-	}
-	p.conditions(" ON ", conditions)
-}
-
-func isEquality(e Expr) bool {
-	call, ok := AsCall(e, OpEqual)
-	return ok && !IsConstant(call.Args[0]) && !IsConstant(call.Args[1])
-}
-
-// from prints the joins and returns the conditions that it did not use.
-func (p *printer) from(f From, conditions []Expr) []Expr {
-	var seen []*Column
-	for i, input := range f.Inputs {
-		var on []Expr
-		if len(f.Inputs) > 1 {
-			columns := Yields(input)
-			on, conditions = linking(conditions, seen, columns)
-			seen = append(seen, columns...)
-		}
-		switch {
-		case i == 0:
-			p.item(input)
-		case on == nil:
-			p.indirect = true
-			p.write(" CROSS JOIN ")
-			p.item(input)
-		default:
-			p.write(" JOIN ")
-			p.item(input)
-			p.on(on)
-		}
-	}
-	for _, join := range f.Joins {
-		p.write(" LEFT JOIN ")
-		on := join.On
-		if len(join.Right.Inputs) == 1 && len(join.Right.Joins) == 0 {
-			p.item(join.Right.Inputs[0])
-		} else {
-			p.write("(")
-			on = p.from(join.Right, on)
-			p.write(")")
-		}
-		p.on(on)
-	}
-	return conditions
-}
-
-// linking splits off the equalities that have one side on each list of columns.
-func linking(conditions []Expr, left, right []*Column) (links, rest []Expr) {
-	only := func(e Expr, columns []*Column) bool {
-		return !Has[*Subquery](e) && !Refers(e, func(c *Column) bool { return !slices.Contains(columns, c) })
-	}
-	for _, condition := range conditions {
-		if isEquality(condition) {
-			a, b := condition.(*Call).Args[0], condition.(*Call).Args[1]
-			if only(a, left) && only(b, right) || only(a, right) && only(b, left) {
-				links = append(links, condition)
-				continue
-			}
-		}
-		rest = append(rest, condition)
-	}
-	return links, rest
-}
-
 func (p *printer) conditions(keyword string, conditions []Expr) {
 	if len(conditions) == 0 {
 		return
@@ -411,7 +278,7 @@ func (p *printer) block(b *Block) {
 	where := b.Where
 	if len(b.From.Inputs) > 0 {
 		p.write(" FROM ")
-		where = p.from(b.From, where)
+		where = p.semiJoins(b.From, p.from(b.From, where))
 	}
 	p.conditions(" WHERE ", where)
 	p.groupBy(b.Group)

@@ -98,3 +98,8 @@ func (env *Env) anyHasZone(exprs ...Expr) bool {
 
 // picks reports whether the function only counts its values or returns one of them.
 func (a *Aggregate) picks() bool { return a.Func == "count" || a.IgnoresRepeats() }
+
+// IsUTC reports whether a zone's name stands for the default.
+func IsUTC(zone string) bool {
+	return slices.Contains([]string{"", "utc", "etc/utc", "gmt"}, strings.ToLower(zone))
+}

@@ -65,10 +65,10 @@ func countingBits(bitmaps []*plan.Column) plan.Replacer {
 // values in each group of the others. A top-up could bring values without a bit.
 func (s *Session) hotBitmaps(c *candidate, read []bool, key int) *plan.Table {
 	r := c.stored()
-	if key >= r.grain() || !r.rollsUp() || c.diff != nil && c.diff.Changes != nil {
+	if key >= r.Shape.Grain() || !r.rollsUp() || c.diff != nil && c.diff.Changes != nil {
 		return nil
 	}
-	at := slot{r.ID, fmt.Sprint("bitmaps of ", key, read[:r.grain()])}
+	at := slot{r.ID, fmt.Sprint("bitmaps of ", key, read[:r.Shape.Grain()])}
 	if !s.hot.wantedBefore(at, r.key()) {
 		return nil
 	}

@@ -193,8 +193,6 @@ func (s *Session) catchUp(c *candidate) (cost float64, reason *rewrite.Reason) {
 	}
 	if err == nil && !s.hot.has(slot{c.bound.ID, "added"}, c.diff.key()) && c.diff.Changes != nil {
 		cost, err = c.diff.Cost()
-		// Someone is waiting, so assume the worst where Cost only guesses.
-		cost += c.diff.recomputeCost()
 	}
 	if rebuild := (*RebuildError)(nil); errors.As(err, &rebuild) {
 		return 0, rewrite.Because(rewrite.Behind, "it is behind its sources and cannot be topped up, since %v; refresh it", err)

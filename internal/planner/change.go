@@ -165,11 +165,36 @@ func (d *Diff) Cost() (float64, error) {
 	for _, term := range slices.Concat(terms.Plus, terms.Minus) {
 		total += rewrite.Cost(statistics{Session: d.session}, shape.Build(term.(*plan.Block)))
 	}
-	if !shape.Additive() && shape.Top == 0 || !shape.Retractable() && terms.Minus != nil {
-		// The touched groups are read again. Which they are is not known yet.
+	// Which groups are touched is not known yet.
+	switch method := MethodFor(shape, terms); {
+	case method == RecomputeGroups && shape.Additive():
+		total += d.rereadCost()
+	case method == RecomputeGroups || method == RecomputePartitions:
+		// Finding the touched rows is the lesser part of computing windows and finished aggregates.
 		total += d.RebuildCost() / 4
 	}
 	return total, nil
+}
+
+// rereadCost is RebuildCost within the span of time of the removed rows.
+func (d *Diff) rereadCost() float64 {
+	shape := d.bound.Shape
+	var within []plan.Expr
+	for _, scan := range plan.Scans(shape.Rows) {
+		if len(d.Changes) != 1 || scan.Table.ID != d.Changes[0].Table.UUID() {
+			continue
+		}
+		for _, bucket := range shape.Buckets {
+			if !plan.IsAmong(scan.Cols)(bucket.Base) {
+				continue
+			}
+			low, high, ok := d.Changes[0].Removed.Range(bucket.Base.(*plan.Column).FieldID)
+			if ok && low.IsOrdinaryTime() && high.IsOrdinaryTime() {
+				within = append(within, plan.Between(bucket.Base, bucket.Type, bucket.Grain.Floor(low.Micros()), bucket.Grain.Next(high.Micros())))
+			}
+		}
+	}
+	return rewrite.Cost(statistics{Session: d.session}, shape.Build(shape.Where(within...)))
 }
 
 // RebuildCost is Cost for computing the shape from all rows.

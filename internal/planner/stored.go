@@ -26,9 +26,6 @@ func (r stored) like() plan.Table { return plan.Table{Name: r.Name, Fields: r.Sh
 
 func (r stored) width() int64 { return rowBytes(r.Shape.Fields, r.files) }
 
-// grain is the number of fields that tell the stored rows apart.
-func (r stored) grain() int { return len(r.Shape.Fields) - len(r.Shape.States) }
-
 // rollsUp reports whether the rows can be merged on fewer keys, and are enough to be worth it.
 func (r stored) rollsUp() bool {
 	return r.Shape.Grouped && r.Shape.Additive() && r.files.Rows() > minRollupRows && r.files.Rows() <= maxRollupSource
@@ -73,10 +70,10 @@ func (s *Session) folded(r stored, rows plan.Relation) plan.Relation {
 // rollup is loaded behind the second query that could use it, and holds nothing
 // of any query's literals.
 func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
-	if !r.rollsUp() || !slices.Contains(read[:r.grain()], false) {
+	if !r.rollsUp() || !slices.Contains(read[:r.Shape.Grain()], false) {
 		return nil
 	}
-	at := slot{r.ID, fmt.Sprint("rollup ", read[:r.grain()])}
+	at := slot{r.ID, fmt.Sprint("rollup ", read[:r.Shape.Grain()])}
 	if !s.hot.wantedBefore(at, r.key()) {
 		return nil
 	}
@@ -97,7 +94,7 @@ func (s *Session) hotRollup(r stored, read []bool) *plan.Table {
 func (s *Session) onlyKeys(r stored, read []bool) *plan.Block {
 	rows := plan.Filtered(s.StoredRows(r.Bound, r.files))
 	rows.Cols = r.Shape.NewColumns()
-	for i, isRead := range read[:r.grain()] {
+	for i, isRead := range read[:r.Shape.Grain()] {
 		if !isRead {
 			rows.Select[i] = plan.Cast(plan.Null, r.Shape.Fields[i].Type)
 		}

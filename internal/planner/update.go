@@ -7,7 +7,6 @@ import (
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/reflections/layout"
-	"github.com/iceblink/iceblink/rewrite"
 )
 
 // Update turns stored rows into current ones: those that it replaces go, and
@@ -87,7 +86,12 @@ func (d *Diff) Update(stored func() plan.Relation) (*Update, error) {
 	case method == RecomputeGroups:
 		return d.recompute(method, terms.Minus, added)
 	}
-	removed, err := d.touched(shape.Fields, shape.Unit(), d.build(terms.Minus))
+	// A counted value is a key too: of a group's many, only those of removed rows change.
+	keys := make([]int, shape.Grain())
+	for i := range keys {
+		keys[i] = i
+	}
+	removed, err := d.touched(shape.Fields, keys, d.build(terms.Minus))
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +132,8 @@ func (d *Diff) recompute(method Method, terms []plan.Relation, added plan.Relati
 	shape := d.bound.Shape
 	fields := []plan.Field{}
 	var keys []plan.Expr
-	var positions []int
-	for i, key := range shape.Unit() {
-		fields, keys, positions = append(fields, shape.Fields[key]), append(keys, shape.Keys[key]), append(positions, i)
+	for _, key := range shape.Unit() {
+		fields, keys = append(fields, shape.Fields[key]), append(keys, shape.Keys[key])
 	}
 	// A table needs a column, also when there is one group and no key.
 	fields = numbered(append(fields, plan.Field{Name: "touched", Type: plan.Boolean}))
@@ -140,7 +143,7 @@ func (d *Diff) recompute(method Method, terms []plan.Relation, added plan.Relati
 		part.Select, part.Cols, part.Distinct = append(slices.Clip(keys), plan.True), union.Cols, true
 		union.Inputs = append(union.Inputs, part)
 	}
-	touched, err := d.touched(fields, positions, union)
+	touched, err := d.touched(fields, shape.Unit(), union)
 	if err != nil {
 		return nil, err
 	}
@@ -153,90 +156,6 @@ func (d *Diff) recompute(method Method, terms []plan.Relation, added plan.Relati
 		update.Add = shape.Concat(update.Add, update.Survivors(added))
 	}
 	return update, nil
-}
-
-// touchedKeys is the keys whose stored rows are replaced, in memory.
-type touchedKeys struct {
-	shape *layout.Shape
-	table *plan.Table
-	// positions says where in table each key of the shape's Unit is.
-	positions []int
-	isEmpty   bool
-	// bounds holds, by key, the least and greatest value, where none is NULL.
-	// They let a scan skip the files and row groups that hold no touched key.
-	bounds map[int][2]plan.Value
-}
-
-func (d *Diff) touched(fields []plan.Field, positions []int, rows plan.Relation) (*touchedKeys, error) {
-	s, shape := d.session, d.bound.Shape
-	like := plan.Table{Name: d.bound.Name + " (touched)", Fields: fields}
-	table, err := s.inMemory(slot{d.bound.ID, "touched"}, d.key(), like, rowBytes(fields, nil), func() (plan.Relation, error) { return rows, nil })
-	if err != nil {
-		return nil, err
-	}
-	source := s.rows[table.ID].(sqlRows)
-	t := &touchedKeys{shape: shape, table: table, positions: positions, isEmpty: source.rows == 0, bounds: map[int][2]plan.Value{}}
-	scan := plan.NewScan(table)
-	summary := &plan.Block{From: plan.FromOne(scan), Group: plan.GroupBy()}
-	var bounded []int
-	for i, key := range shape.Unit() {
-		value := plan.Expr(scan.Cols[positions[i]])
-		if bucket, ok := shape.Buckets[key]; ok && !bucket.Epoch {
-			value = bucket.Start(value)
-		} else if t := shape.Fields[key].Type; !t.IsInteger() && t != plan.Varchar {
-			continue
-		}
-		complete := plan.Fn(plan.OpEqual, plan.Agg("count", value), plan.RowCount.Build())
-		summary.Output("", plan.When(complete, plan.Agg("min", value)))
-		summary.Output("", plan.Agg("max", value))
-		bounded = append(bounded, key)
-	}
-	text, err := s.SQL(summary)
-	if err != nil {
-		return nil, err
-	}
-	// The table's name is never used again, so its summary can be remembered.
-	row := s.Row(text)
-	for i := 0; row != nil && i < len(bounded); i++ {
-		valueType := s.TypeOf(summary.Select[2*i+1])
-		low, hasLow := plan.ParseValue(row[2*i].String, valueType)
-		high, hasHigh := plan.ParseValue(row[2*i+1].String, valueType)
-		if row[2*i].Valid && hasLow && hasHigh {
-			t.bounds[bounded[i]] = [2]plan.Value{low, high}
-		}
-	}
-	return t, nil
-}
-
-// matches is the condition that the keys, as key gives them, are touched.
-func (t *touchedKeys) matches(key func(i int) plan.Expr, within func(i int, from, to int64) plan.Expr) plan.Expr {
-	scan := plan.NewScan(t.table)
-	var bounds, same []plan.Expr
-	for i, at := range t.shape.Unit() {
-		same = append(same, plan.Fn(plan.OpNotDistinct, scan.Cols[t.positions[i]], key(at)))
-		if limits, ok := t.bounds[at]; ok && limits[0].Type.IsTime() {
-			bounds = append(bounds, within(at, limits[0].Micros(), t.shape.Buckets[at].Grain.Next(limits[1].Micros())))
-		} else if ok {
-			bounds = append(bounds, valueBetween(key(at), limits[0], limits[1]))
-		}
-	}
-	return plan.And(append(bounds, plan.Exists(plan.Pass(plan.FromOne(scan), nil, same...)))...)
-}
-
-func valueBetween(e plan.Expr, low, high plan.Value) plan.Expr {
-	return plan.And(plan.Fn(plan.OpGreaterEqual, e, &plan.Const{Value: low}), plan.Fn(plan.OpLessEqual, e, &plan.Const{Value: high}))
-}
-
-func (t *touchedKeys) stored(columns []*plan.Column) plan.Expr {
-	return t.matches(func(i int) plan.Expr { return columns[i] },
-		func(i int, from, to int64) plan.Expr { return t.shape.Buckets[i].KeyBetween(columns[i], from, to) })
-}
-
-func (t *touchedKeys) base() plan.Expr {
-	return t.matches(func(i int) plan.Expr { return t.shape.Keys[i] },
-		func(i int, from, to int64) plan.Expr {
-			return plan.Between(t.shape.Buckets[i].Base, t.shape.Buckets[i].Type, from, to)
-		})
 }
 
 // onlyAdds reports whether the update leaves every stored row as it is.
@@ -304,30 +223,4 @@ func vanished(shape *layout.Shape, key int, scan *plan.Scan, removed, current *c
 		return nil
 	}
 	return onStored
-}
-
-// recomputeCost estimates the values read to recompute the touched groups, if
-// that is how the update is made: all, over the removed rows' span of time.
-func (d *Diff) recomputeCost() float64 {
-	shape := d.bound.Shape
-	terms, err := d.Terms()
-	if err != nil || terms.Minus == nil || MethodFor(shape, terms) != RecomputeGroups || d.IsFree() {
-		return 0
-	}
-	var within []plan.Expr
-	for _, scan := range plan.Scans(shape.Rows) {
-		if len(d.Changes) != 1 || scan.Table.ID != d.Changes[0].Table.UUID() {
-			continue
-		}
-		for _, bucket := range shape.Buckets {
-			if !plan.IsAmong(scan.Cols)(bucket.Base) {
-				continue
-			}
-			low, high, ok := d.Changes[0].Removed.Range(bucket.Base.(*plan.Column).FieldID)
-			if ok && low.IsOrdinaryTime() && high.IsOrdinaryTime() {
-				within = append(within, plan.Between(bucket.Base, bucket.Type, bucket.Grain.Floor(low.Micros()), bucket.Grain.Next(high.Micros())))
-			}
-		}
-	}
-	return rewrite.Cost(statistics{Session: d.session}, shape.Build(shape.Where(within...)))
 }

@@ -10,15 +10,10 @@ import (
 // maxZoneBytes is more than the name of any zone has.
 const maxZoneBytes = 64
 
-// IsUTC reports whether a zone's name stands for the default.
-func IsUTC(name string) bool {
-	return name == "" || strings.EqualFold(name, "UTC") || strings.EqualFold(name, "Etc/UTC")
-}
-
 // SetTimeZone makes the session's queries follow a zone of the IANA database.
 // The default, "", is UTC. Definitions of reflections are always in UTC.
 func (s *Session) SetTimeZone(name string) error {
-	if IsUTC(name) {
+	if plan.IsUTC(name) {
 		return nil
 	}
 	if len(name) <= maxZoneBytes {

@@ -141,7 +141,7 @@ func parse(ctx context.Context, request Request) (*syntax.Text, command, error) 
 	}
 	switch command.(type) {
 	case createTable, insert, deleteRows:
-		if err == nil && !planner.IsUTC(request.TimeZone) {
+		if err == nil && !plan.IsUTC(request.TimeZone) {
 			err = fault.Errorf(fault.Unsupported, "statements that change a table run only in UTC; leave the time zone unset and write AT TIME ZONE")
 		}
 	}

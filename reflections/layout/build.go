@@ -73,7 +73,7 @@ func (s *Shape) BuildSection(rows *plan.Block, n int, fields []int) *plan.Block 
 		}
 		return b.Group.Add(e)
 	}
-	grain := len(s.Fields) - len(s.States)
+	grain := s.Grain()
 	for _, i := range fields {
 		value := plan.Cast(plan.Null, s.Fields[i].Type)
 		switch {
@@ -106,7 +106,7 @@ func (s *Shape) Fold(env *plan.Env, stored plan.Relation) plan.Relation {
 		return stored
 	}
 	columns := stored.Columns()
-	grain := len(columns) - len(s.States)
+	grain := s.Grain()
 	b := &plan.Block{From: plan.FromOne(stored), Group: plan.GroupBy(plan.Exprs(columns[:grain])...), Cols: s.NewColumns()}
 	b.Select = plan.Exprs(b.Group.Cols)
 	merged := func(i int) plan.Expr { return s.States[i].Merge(columns[grain+i]) }
@@ -133,7 +133,7 @@ func (s *Shape) Subtract(env *plan.Env, stored, removed plan.Relation) plan.Rela
 		return &plan.SetOp{Op: plan.ExceptAll, Inputs: []plan.Relation{stored, removed}, Cols: s.NewColumns()}
 	}
 	negated := &plan.Block{From: plan.FromOne(removed), Select: plan.Exprs(removed.Columns()), Cols: s.NewColumns()}
-	for i := len(negated.Select) - len(s.States); i < len(negated.Select); i++ {
+	for i := s.Grain(); i < len(negated.Select); i++ {
 		negated.Select[i] = plan.Fn("-", negated.Select[i])
 	}
 	return s.Fold(env, s.Concat(stored, negated))

@@ -257,9 +257,12 @@ type Columns struct {
 	States  []*plan.Column
 }
 
+// Grain is the number of fields that tell the stored rows apart: all but the states.
+func (s *Shape) Grain() int { return len(s.Fields) - len(s.States) }
+
 // Split sorts a relation's columns into their parts.
 func (s *Shape) Split(columns []*plan.Column) Columns {
-	keys, grain := len(s.Keys), len(columns)-len(s.States)
+	keys, grain := len(s.Keys), s.Grain()
 	c := Columns{Keys: columns[:keys], States: columns[grain:]}
 	if s.Counted != nil {
 		c.Section, c.Counted = columns[keys], columns[keys+1:grain]
