@@ -26,11 +26,21 @@ type Bookmark struct {
 
 // Bookmark marks the snapshot. If its manifests cannot be read, only by id.
 func (s *Snapshot) Bookmark(ctx context.Context) Bookmark {
-	files, err := s.Table.allFiles(ctx, s.meta)
+	mark := Bookmark{SnapshotID: s.ID}
+	list, err := s.Table.manifestList(ctx, s.meta)
 	if err != nil || s.meta == nil {
-		return Bookmark{SnapshotID: s.ID}
+		return mark
 	}
-	return Bookmark{s.ID, s.meta.ManifestList, len(files), digestOf(files)}
+	manifests, err := s.Table.manifests(ctx, list.all())
+	if err != nil {
+		return mark
+	}
+	var sum digest
+	for _, m := range manifests {
+		mark.Files, sum = mark.Files+len(m.files), sum+m.sum
+	}
+	mark.ManifestList, mark.Digest = s.meta.ManifestList, sum.String()
+	return mark
 }
 
 func (t *Table) allFiles(ctx context.Context, meta *table.Snapshot) ([]*file, error) {
@@ -41,12 +51,16 @@ func (t *Table) allFiles(ctx context.Context, meta *table.Snapshot) ([]*file, er
 	return t.liveFiles(ctx, list.all())
 }
 
-func digestOf(files []*file) string {
-	var sum uint64
+// digest stands for a set of files. Those of its parts add up to it.
+type digest uint64
+
+func (d digest) String() string { return strconv.FormatUint(uint64(d), 16) }
+
+func digestOf(files []*file) (sum digest) {
 	for _, f := range files {
-		sum += f.hash()
+		sum += digest(f.hash())
 	}
-	return strconv.FormatUint(sum, 16)
+	return sum
 }
 
 func (id fileID) hash() uint64 {
@@ -58,8 +72,8 @@ func (id fileID) hash() uint64 {
 // recalled is a manifest that exists only in memory, for an expired snapshot.
 type recalled struct {
 	iceberg.ManifestFile
-	name  string
-	files []*file
+	name     string
+	manifest *manifest
 }
 
 func (r recalled) FilePath() string { return r.name }
@@ -104,10 +118,10 @@ func (t *Table) recall(ctx context.Context, b Bookmark) error {
 		return 2*f.sequence + 1
 	}
 	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(age(a), age(b)) })
-	if files = files[:min(b.Files, len(files))]; digestOf(files) != b.Digest {
+	if files = files[:min(b.Files, len(files))]; digestOf(files).String() != b.Digest {
 		files, err = t.allFiles(ctx, &table.Snapshot{SnapshotID: b.SnapshotID, ManifestList: b.ManifestList})
 	}
-	if err = asHistoryGone(err); errors.Is(err, ErrHistoryGone) || err == nil && digestOf(files) != b.Digest {
+	if err = asHistoryGone(err); errors.Is(err, ErrHistoryGone) || err == nil && digestOf(files).String() != b.Digest {
 		return gone
 	} else if err != nil {
 		return err
@@ -115,9 +129,10 @@ func (t *Table) recall(ctx context.Context, b Bookmark) error {
 	isData := func(f *file) bool { return f.content == iceberg.EntryContentData }
 	list := &manifestList{}
 	if deletes := slices.DeleteFunc(slices.Clone(files), isData); len(deletes) > 0 {
-		list.deletes = []iceberg.ManifestFile{recalled{name: "deletes " + b.Digest, files: deletes}}
+		list.deletes = []iceberg.ManifestFile{recalled{name: "deletes " + b.Digest, manifest: newManifest(deletes)}}
 	}
-	list.data = []iceberg.ManifestFile{recalled{name: "data " + b.Digest, files: slices.DeleteFunc(files, func(f *file) bool { return !isData(f) })}}
+	data := slices.DeleteFunc(files, func(f *file) bool { return !isData(f) })
+	list.data = []iceberg.ManifestFile{recalled{name: "data " + b.Digest, manifest: newManifest(data)}}
 	t.expired.Store(b.SnapshotID, list)
 	return nil
 }

@@ -85,7 +85,7 @@ func (fs *FileSet) Digest() string {
 	for _, t := range fs.tasks {
 		files = append(append(append(files, t.data), t.minus...), t.only...)
 	}
-	return digestOf(files)
+	return digestOf(files).String()
 }
 
 // Locations returns the data files as the manifests record them, the oldest first.

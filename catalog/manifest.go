@@ -190,7 +190,12 @@ func newManifestList(manifests []iceberg.ManifestFile) *manifestList {
 }
 
 // manifest is the live entries of a manifest file.
-type manifest struct{ files []*file }
+type manifest struct {
+	files []*file
+	sum   digest
+}
+
+func newManifest(files []*file) *manifest { return &manifest{files, digestOf(files)} }
 
 func (m *manifest) weight() int {
 	total := 64
@@ -212,7 +217,7 @@ func (t *Table) manifest(ctx context.Context, m iceberg.ManifestFile) (*manifest
 		for i, entry := range entries {
 			files[i] = newFile(entry)
 		}
-		return &manifest{files}, err
+		return newManifest(files), err
 	})
 }
 
@@ -257,24 +262,31 @@ func labelledAsListed(m iceberg.ManifestFile, content []byte) []byte {
 		text("format-version"), text(strconv.Itoa(m.Version())), text("content"), text(m.ManifestContent().String()), rest)
 }
 
-// liveFiles returns the files of some manifests, the oldest first.
-func (t *Table) liveFiles(ctx context.Context, manifests []iceberg.ManifestFile) ([]*file, error) {
-	var files []*file
+// manifests reads some manifests, in no order. It starts no goroutine for those that are cached.
+func (t *Table) manifests(ctx context.Context, listed []iceberg.ManifestFile) ([]*manifest, error) {
+	var known []*manifest
 	var unread []iceberg.ManifestFile
-	for _, m := range manifests {
+	for _, m := range listed {
 		if inMemory, ok := m.(recalled); ok {
-			files = append(files, inMemory.files...)
-		} else if known, ok := t.caches().memory.GetIfPresent(manifestKey(m)); ok {
-			files = append(files, known.(*manifest).files...)
+			known = append(known, inMemory.manifest)
+		} else if cached, ok := t.caches().memory.GetIfPresent(manifestKey(m)); ok {
+			known = append(known, cached.(*manifest))
 		} else {
 			unread = append(unread, m)
 		}
 	}
 	read, err := gather(ctx, unread, t.manifest)
+	return append(known, read...), err
+}
+
+// liveFiles returns the files of some manifests, the oldest first.
+func (t *Table) liveFiles(ctx context.Context, listed []iceberg.ManifestFile) ([]*file, error) {
+	manifests, err := t.manifests(ctx, listed)
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range read {
+	var files []*file
+	for _, m := range manifests {
 		files = append(files, m.files...)
 	}
 	slices.SortFunc(files, func(a, b *file) int {

@@ -260,7 +260,7 @@ func (p *producer) writeManifest(ctx context.Context, d draft) (iceberg.Manifest
 	if err != nil {
 		return nil, fmt.Errorf("write a manifest: %w", err)
 	}
-	p.on.caches().memory.Set(cacheKey{cachedManifest, location, p.sequence}, &manifest{live})
+	p.on.caches().memory.Set(cacheKey{cachedManifest, location, p.sequence}, newManifest(live))
 	return written, p.on.store.Write(ctx, location, out.Bytes())
 }
 

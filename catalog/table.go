@@ -46,7 +46,8 @@ func newTable(h *handle, version *backend.Version) *Table {
 	meta := version.Metadata
 	t := &Table{
 		handle: h, version: version, meta: meta, store: version.Store,
-		uuid: meta.TableUUID().String(), properties: meta.Properties(), nameMapping: sync.OnceValue(meta.NameMapping),
+		uuid: meta.TableUUID().String(), properties: meta.Properties(),
+		history: sync.OnceValue(version.History), nameMapping: sync.OnceValue(meta.NameMapping),
 	}
 	t.current = sync.OnceValue(func() *Snapshot { return t.snapshot(meta.CurrentSnapshot(), meta.CurrentSchema()) })
 	t.schemas = sync.OnceValue(func() map[int]*iceberg.Schema {
@@ -60,13 +61,6 @@ func newTable(h *handle, version *backend.Version) *Table {
 		byID := map[int32]*partitioning{}
 		for _, spec := range meta.PartitionSpecs() {
 			byID[int32(spec.ID())] = newPartitioning(spec)
-		}
-		return byID
-	})
-	t.history = sync.OnceValue(func() map[int64]*table.Snapshot {
-		byID := map[int64]*table.Snapshot{}
-		for _, s := range meta.Snapshots() {
-			byID[s.SnapshotID] = &s
 		}
 		return byID
 	})

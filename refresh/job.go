@@ -173,8 +173,11 @@ func (j *job) preferRebuild(diff *planner.Diff) string {
 		}
 	}
 	for _, change := range diff.Changes {
+		if change.Removed.Rows() < j.refresher.limits.CostFloorRows {
+			continue // Listing the table's files would make every small refresh pay for its size.
+		}
 		current, err := change.Table.Current().Files(j.ctx)
-		if err != nil || change.Removed.Rows() < j.refresher.limits.CostFloorRows {
+		if err != nil {
 			continue
 		}
 		if read := change.Removed.Rows() + change.Added.Rows(); read > current.Rows() && change.Removed.Rows() > current.Rows()/2 && !diff.IsFree() {

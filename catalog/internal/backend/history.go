@@ -6,10 +6,10 @@ import (
 	"hash/maphash"
 	"io"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/apache/iceberg-go/table"
 )
@@ -23,9 +23,10 @@ const longHistory = 16 << 10
 type grown struct {
 	// Metadata may lack the older snapshots.
 	table.Metadata
-	snapshots []table.Snapshot
+	// Each version shares the older snapshots with the one before.
+	snapshots []*table.Snapshot
+	byID      map[int64]*table.Snapshot
 	log       []table.SnapshotLogEntry
-	byID      func() map[int64]int
 	// lists stands for the text of the snapshots and of the log.
 	lists [2]listText
 }
@@ -53,7 +54,7 @@ func parseMetadata(text []byte, earlier table.Metadata) (table.Metadata, error) 
 			return next, nil
 		}
 	}
-	if first, err := new(grown).grow(text); first != nil || err != nil {
+	if first, err := (&grown{byID: map[int64]*table.Snapshot{}}).grow(text); first != nil || err != nil {
 		return first, err
 	}
 	return table.ParseMetadataBytes(text)
@@ -76,14 +77,10 @@ func (g *grown) grow(text []byte) (table.Metadata, error) {
 	if added != [2]int{len(snapshots), len(log)} {
 		return nil, nil // Something else in the file has one of those keys.
 	}
-	next.snapshots, next.log = slices.Concat(g.snapshots, snapshots), slices.Concat(g.log, log)
-	next.byID = sync.OnceValue(func() map[int64]int {
-		byID := make(map[int64]int, len(next.snapshots))
-		for i := range next.snapshots {
-			byID[next.snapshots[i].SnapshotID] = i
-		}
-		return byID
-	})
+	next.snapshots, next.byID, next.log = slices.Clip(g.snapshots), maps.Clone(g.byID), slices.Concat(g.log, log)
+	for _, s := range snapshots {
+		next.snapshots, next.byID[s.SnapshotID] = append(next.snapshots, &s), &s
+	}
 	return next, nil
 }
 
@@ -111,13 +108,31 @@ func cutKnown(text []byte, key string, known listText) (cut []byte, whole listTe
 	return slices.Concat(text[:len(text)-len(items)], rest), listText{len(inside), maphash.Bytes(textSeed, inside)}, len(added)
 }
 
-func (g *grown) Snapshots() []table.Snapshot { return slices.Clone(g.snapshots) }
+func (g *grown) Snapshots() []table.Snapshot {
+	all := make([]table.Snapshot, len(g.snapshots))
+	for i, s := range g.snapshots {
+		all[i] = *s
+	}
+	return all
+}
 
 func (g *grown) SnapshotLogs() iter.Seq[table.SnapshotLogEntry] { return slices.Values(g.log) }
 
 func (g *grown) SnapshotByID(id int64) *table.Snapshot {
-	if i, ok := g.byID()[id]; ok {
-		return new(g.snapshots[i])
+	if s := g.byID[id]; s != nil {
+		return new(*s)
 	}
 	return nil
+}
+
+// History returns the version's snapshots by id. Neither they nor the map may be changed.
+func (v *Version) History() map[int64]*table.Snapshot {
+	if g, ok := v.Metadata.(*grown); ok {
+		return g.byID
+	}
+	byID := map[int64]*table.Snapshot{}
+	for _, s := range v.Metadata.Snapshots() {
+		byID[s.SnapshotID] = &s
+	}
+	return byID
 }

@@ -45,6 +45,7 @@ func TestAGrowingHistoryReadsAsItWouldWhole(t *testing.T) {
 			require.Equal(t, written.Snapshots(), read.Snapshots())
 			require.Equal(t, slices.Collect(written.SnapshotLogs()), slices.Collect(read.SnapshotLogs()))
 			require.Equal(t, written.SnapshotByID(1), read.SnapshotByID(1))
+			require.Equal(t, (&Version{Metadata: written}).History(), (&Version{Metadata: read}).History())
 			require.Equal(t, id, read.CurrentSnapshot().SnapshotID)
 			if id == 119 || id == 124 {
 				assert.Len(t, read.(*grown).Metadata.Snapshots(), 1, "only the new snapshot was parsed")

@@ -100,7 +100,7 @@ func (b bucket) read(ctx context.Context, key string, offset, length int64, to i
 		return copyLength(to, watchedReader{body, func(n int) {
 			b.store.Buckets.bytesRead.Add(int64(n))
 			progress()
-		}}, length)
+		}}, length, body.Size()-offset)
 	})
 }
 

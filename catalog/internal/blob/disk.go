@@ -22,19 +22,12 @@ func (disk) read(_ context.Context, path string, offset, length int64, to io.Wri
 		return err
 	}
 	defer f.Close()
-	if _, err := f.Seek(offset, io.SeekStart); err != nil {
+	info, err := f.Stat()
+	if err != nil {
 		return err
 	}
-	return copyLength(to, f, length)
-}
-
-func copyLength(to io.Writer, from io.Reader, length int64) (err error) {
-	if length < 0 {
-		_, err = io.Copy(to, from)
-	} else {
-		_, err = io.CopyN(to, from, length)
-	}
-	return err
+	rest := max(info.Size()-offset, 0)
+	return copyLength(to, io.NewSectionReader(f, offset, rest), length, rest)
 }
 
 func (disk) size(_ context.Context, path string) (int64, error) {

@@ -135,3 +135,17 @@ func (s *Store) List(ctx context.Context, folder string) (objects []Object, err 
 	}
 	return objects, err
 }
+
+// copyLength copies length bytes of the rest of a file, or all if length is negative.
+func copyLength(to io.Writer, from io.Reader, length, rest int64) error {
+	if length >= 0 {
+		_, err := io.CopyN(to, from, length)
+		return err
+	}
+	// Growing by doubling would cost several times as much as the read.
+	if buffer, ok := to.(*bytes.Buffer); ok && rest > 0 {
+		buffer.Grow(int(rest) + bytes.MinRead)
+	}
+	_, err := io.Copy(to, from)
+	return err
+}
