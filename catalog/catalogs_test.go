@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/require"
 
@@ -141,4 +143,22 @@ func TestBadConfigsAreRefused(t *testing.T) {
 		_, err := catalog.Open(t.Context(), config)
 		requireCode(t, fault.InvalidInput, err, mention)
 	}
+}
+
+func TestTablesThatNobodyAsksForLeaveMemory(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"db.dropped", "db.idle", "db.busy"} {
+		w.create(name, "SELECT 1 i")
+	}
+	dropped, idle, busy := weak.Make(w.table("DB.Dropped")), weak.Make(w.table("db.idle")), w.table("db.busy")
+	require.NoError(t, w.outsider().Catalog.DropTable(t.Context(), []string{"db", "dropped"}))
+	w.Idle()
+	require.Same(t, busy, w.table("db.busy"))
+	w.create("db.new", "SELECT 2 i")
+	require.Eventually(t, func() bool {
+		runtime.GC()
+		return dropped.Value() == nil && idle.Value() == nil
+	}, time.Minute, 10*time.Millisecond)
+	require.Same(t, busy, w.table("db.busy"))
+	require.Equal(t, []string{"1"}, w.rows("db.idle"))
 }

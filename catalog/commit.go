@@ -145,12 +145,10 @@ func (c *commit) change(on *Table, snapshot *table.Snapshot) backend.Change {
 
 // retry runs attempt on the table's latest version until it does not lose a race.
 func (h *handle) retry(ctx context.Context, attempt func(on *Table) (*Table, error)) (*Table, error) {
-	select {
-	case h.committing <- struct{}{}:
-		defer func() { <-h.committing }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := h.committing.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer h.committing.Release(1)
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: 256 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1}
 	return backoff.Retry(ctx, func() (*Table, error) {
 		t, err := h.current(ctx, 0)

@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/internal/fault"
 )
@@ -21,10 +24,10 @@ type handle struct {
 	// latest is nil until the table is found, and once it is gone.
 	latest atomic.Pointer[Table]
 	// committing keeps this process's commits from racing each other.
-	committing chan struct{}
+	committing *semaphore.Weighted
+	checks     singleflight.Group
 
 	mu      sync.Mutex
-	running *check
 	learned moment // When latest was learned; an earlier answer must not replace it.
 	orphans map[string]time.Time
 }
@@ -36,11 +39,10 @@ var started = time.Now()
 
 func now() moment { return moment(time.Since(started)) }
 
-// check is one question to the catalog, whose answer many callers may share.
-type check struct {
-	done  chan struct{}
+// answer is what the catalog said to one question, which many callers may share.
+type answer struct {
+	asked moment
 	table *Table
-	err   error
 }
 
 // Table returns the current version of ns.table or catalog.ns.table, in any
@@ -79,7 +81,7 @@ func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) 
 
 func (l *Lake) handle(c *source, name Name) *handle {
 	h, _ := l.handles.LoadOrStore(keyOf(name.Parts()), &handle{
-		lake: l, catalog: c, name: name, id: name.id(), committing: make(chan struct{}, 1),
+		lake: l, catalog: c, name: name, id: name.id(), committing: semaphore.NewWeighted(1),
 	})
 	return h.(*handle)
 }
@@ -97,42 +99,21 @@ func (h *handle) current(ctx context.Context, maxAge time.Duration) (*Table, err
 	}
 	// A check that was under way on arrival may have missed a commit. Everybody
 	// who waits it out then shares the next one.
-	c, mine := h.join()
-	if !mine {
-		if err := c.wait(ctx); err != nil {
-			return nil, err
+	for {
+		select {
+		case reply := <-h.checks.DoChan("", h.check):
+			if a := reply.Val.(answer); a.asked > arrived {
+				return a.table, reply.Err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		c, _ = h.join()
-	}
-	if err := c.wait(ctx); err != nil {
-		return nil, err
-	}
-	return c.table, c.err
-}
-
-func (c *check) wait(ctx context.Context) error {
-	select {
-	case <-c.done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
-// join returns the check under way, and whether this call started it.
-func (h *handle) join() (*check, bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.running != nil {
-		return h.running, false
-	}
-	h.running = &check{done: make(chan struct{})}
-	go h.run(h.running)
-	return h.running, true
-}
-
-func (h *handle) run(c *check) {
-	began := now()
+// check asks the catalog, and returns an answer.
+func (h *handle) check() (any, error) {
+	a := answer{asked: now()}
 	var known *backend.Version
 	if t := h.latest.Load(); t != nil {
 		known = t.version
@@ -141,20 +122,18 @@ func (h *handle) run(c *check) {
 	version, err := h.catalog.Load(context.Background(), h.id, known)
 	switch {
 	case err == nil:
-		c.table = h.learn(version, began, began)
+		a.table = h.learn(version, a.asked, a.asked)
 	case fault.Is(err, fault.NotFound):
-		c.err = fault.Errorf(fault.NotFound, "table %s does not exist", h.name)
-		h.learn(nil, began, began)
+		err = fault.Errorf(fault.NotFound, "table %s does not exist", h.name)
+		h.learn(nil, a.asked, a.asked)
 	default:
-		c.err = fmt.Errorf("load table %s: %w", h.name, err)
+		err = fmt.Errorf("load table %s: %w", h.name, err)
 	}
 	if h.latest.Load() == nil {
 		h.lake.handles.CompareAndDelete(keyOf(h.name.Parts()), h) // Misspelled names must not pile up.
 	}
-	h.mu.Lock()
-	h.running = nil
-	h.mu.Unlock()
-	close(c.done)
+	h.lake.forgetIdle()
+	return a, err
 }
 
 // learn records a version that was current at some time after checked. A nil
@@ -181,11 +160,38 @@ func (h *handle) learn(version *backend.Version, checked, order moment) *Table {
 // forget records that the table was dropped.
 func (h *handle) forget() {
 	h.learn(nil, 0, now())
-	h.lake.handles.CompareAndDelete(keyOf(h.name.Parts()), h)
-	h.lake.spellings.Range(func(key, known any) bool {
-		if known == h {
-			h.lake.spellings.Delete(key)
+	h.lake.dropHandles(func(other *handle) bool { return other == h })
+}
+
+// idleLife is how long a table that nobody asks for stays in memory, with its
+// history and its list of files. Another program may have dropped it long ago.
+const idleLife = time.Hour
+
+// forgetIdle lets go of such tables, now and then.
+func (l *Lake) forgetIdle() {
+	if last := l.swept.Load(); now()-last > moment(idleLife/4) && l.swept.CompareAndSwap(last, now()) {
+		l.dropHandles((*handle).isIdle)
+	}
+}
+
+func (h *handle) isIdle() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	// A table's orphans must be remembered from one visit to the next, however far apart.
+	t := h.latest.Load()
+	return t != nil && t.Age() > idleLife && len(h.orphans) == 0
+}
+
+// dropHandles forgets the handles that pass a test, and the spellings that lead to no handle of the lake's.
+func (l *Lake) dropHandles(test func(*handle) bool) {
+	for key, h := range l.handles.Range {
+		if test(h.(*handle)) {
+			l.handles.CompareAndDelete(key, h)
 		}
-		return true
-	})
+	}
+	for spelling, h := range l.spellings.Range {
+		if kept, _ := l.handles.Load(keyOf(h.(*handle).name.Parts())); kept != h {
+			l.spellings.CompareAndDelete(spelling, h)
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/catalog/internal/blob"
@@ -26,8 +27,9 @@ type Lake struct {
 	inUse       inUse
 	distant     bool
 
-	handles   sync.Map // By the key of a table's full name.
-	spellings sync.Map // The same handles, by the key of a name as a query wrote it.
+	handles   sync.Map     // By the key of a table's full name.
+	spellings sync.Map     // The same handles, by the key of a name as a query wrote it.
+	swept     atomic.Int64 // The moment at which idle handles were last looked for.
 }
 
 // source is one catalog.
