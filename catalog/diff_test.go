@@ -102,7 +102,7 @@ func TestDiffAcrossExpiry(t *testing.T) {
 	first := w.create("db.t", "SELECT i, i % 2 p FROM range(10) r(i)", "p")
 	middle := w.delete("db.t", "i = 2").Current().ID
 	w.insert("db.t", "SELECT 10, 0")
-	odd, _ := w.files("db.t").Divide(w.test(w.files("db.t"), plan.FilterIn, "p", "1"))
+	odd := w.files("db.t").Prune(w.test(w.files("db.t"), plan.FilterIn, "p", "1"))
 	txn := w.table("db.t").Begin()
 	txn.RemoveFiles(odd)
 	w.commit(txn)

@@ -180,23 +180,3 @@ func (l *Lake) catalogOf(name Name) (*source, error) {
 	}
 	return nil, fault.Errorf(fault.NotFound, "catalog %s does not exist", name.Catalog)
 }
-
-// Stats counts the lake's traffic since it was opened.
-type Stats struct {
-	// CatalogCalls leaves out pointer checks on SQLite, which are not calls.
-	CatalogCalls int64
-	// RemoteReads and RemoteBytes are reads from object stores.
-	RemoteReads, RemoteBytes int64
-	// CachedBytes is what the file cache holds now.
-	CachedBytes int64
-}
-
-// Stats returns the counts so far.
-func (l *Lake) Stats() Stats {
-	stats := Stats{CachedBytes: l.caches.files.Used()}
-	stats.RemoteReads, stats.RemoteBytes = l.buckets.Traffic()
-	for _, c := range l.catalogs {
-		stats.CatalogCalls += c.Calls()
-	}
-	return stats
-}

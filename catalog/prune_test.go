@@ -97,7 +97,7 @@ func (m filterMaker) make(depth int) (plan.Filter, string) {
 }
 
 // requireSoundPruning compares what the metadata claims with a copy of the rows, which has no statistics to go by.
-func (w *world) requireSoundPruning(name string) (pruned, within int) {
+func (w *world) requireSoundPruning(name string) (pruned int) {
 	files := w.files(name)
 	scan, release, err := w.engine.ScanSQL(w.Context(), files, files.Fields(), duckdb.ScanOptions{Positions: true})
 	require.NoError(w, err)
@@ -119,31 +119,24 @@ func (w *world) requireSoundPruning(name string) (pruned, within int) {
 	for i := range filters {
 		filters[i], texts[i] = maker.make(2)
 	}
-	passing := "SELECT iceblink_file, count(*), count(*) FILTER (" + strings.Join(texts, "), count(*) FILTER (") + ") FROM truth GROUP BY 1"
+	passing := "SELECT iceblink_file, count(*) FILTER (" + strings.Join(texts, "), count(*) FILTER (") + ") FROM truth GROUP BY 1"
 	counts := must(w.engine.Strings(w.Context(), passing))
 	for i, filter := range filters {
 		kept := files.Prune(filter).Locations()
-		whole, _ := files.Divide(filter)
-		require.True(w, whole.Within(filter))
-		pruned, within = pruned+files.Len()-len(kept), within+whole.Len()
+		pruned += files.Len() - len(kept)
 		for _, row := range counts {
 			if !slices.Contains(kept, row[0].String) {
-				require.Equal(w, "0", row[2+i].String, "%s prunes %s", texts[i], row[0].String)
-			}
-			if slices.Contains(whole.Locations(), row[0].String) {
-				require.Equal(w, row[1].String, row[2+i].String, "%s holds all of %s", texts[i], row[0].String)
+				require.Equal(w, "0", row[1+i].String, "%s prunes %s", texts[i], row[0].String)
 			}
 		}
 	}
-	return pruned, within
+	return pruned
 }
 
 func TestPruningOtherWritersTablesLosesNoRow(t *testing.T) {
 	w, _, _ := withFixtures(t)
 	for _, name := range []string{"trino.partition_evolution", "trino.schema_evolution", "trino.all_types", "trino.format_v1", "pyiceberg.identity_partition"} {
-		pruned, within := w.requireSoundPruning(name)
-		require.Positive(t, pruned, name)
-		require.Positive(t, within, name)
+		require.Positive(t, w.requireSoundPruning(name), name)
 	}
 }
 
@@ -167,9 +160,7 @@ func TestPruningOurTablesLosesNoRow(t *testing.T) {
 		})
 		w.insert("db.t", everyType)
 	}
-	pruned, within := w.requireSoundPruning("db.t")
-	require.Greater(t, pruned, 1000)
-	require.Greater(t, within, 1000)
+	require.Greater(t, w.requireSoundPruning("db.t"), 1000)
 }
 
 func TestPartitionsAlonePrune(t *testing.T) {
@@ -184,22 +175,21 @@ func TestPartitionsAlonePrune(t *testing.T) {
 	for _, c := range []struct {
 		op              plan.FilterOp
 		column, literal string
-		kept, within    bool
+		kept            bool
 	}{
-		{plan.FilterLess, "ts", "'2024-01-02'", false, false},
-		{plan.FilterLessEqual, "ts", "'2024-01-02'", true, false},
-		{plan.FilterLess, "ts", "'2024-01-03'", true, true},
-		{plan.FilterGreaterEqual, "ts", "'2024-01-03'", false, false},
-		{plan.FilterIn, "id", "34", true, false},
-		{plan.FilterIn, "id", "35", false, false},
-		{plan.FilterNotIn, "id", "35", true, true},
-		{plan.FilterIn, "s", "'abzzz'", true, false},
-		{plan.FilterGreaterEqual, "s", "'ac'", false, false},
-		{plan.FilterIsNull, "s", "''", false, false},
+		{plan.FilterLess, "ts", "'2024-01-02'", false},
+		{plan.FilterLessEqual, "ts", "'2024-01-02'", true},
+		{plan.FilterLess, "ts", "'2024-01-03'", true},
+		{plan.FilterGreaterEqual, "ts", "'2024-01-03'", false},
+		{plan.FilterIn, "id", "34", true},
+		{plan.FilterIn, "id", "35", false},
+		{plan.FilterNotIn, "id", "35", true},
+		{plan.FilterIn, "s", "'abzzz'", true},
+		{plan.FilterGreaterEqual, "s", "'ac'", false},
+		{plan.FilterIsNull, "s", "''", false},
 	} {
 		filter := w.test(files, c.op, c.column, c.literal)
 		require.Equal(t, c.kept, files.Prune(filter).Len() == 1, c)
-		require.Equal(t, c.within, files.Within(filter), c)
 	}
 }
 

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -88,6 +89,18 @@ func (w *world) column(files *catalog.FileSet, names ...string) (fields []plan.F
 	return fields
 }
 
+// cachedBytes sums the ranges that the file cache has on disk.
+func (w *world) cachedBytes() (total int64) {
+	for _, list := range must(filepath.Glob(filepath.Join(w.LocalDirs()[0], "files", "*.ranges"))) {
+		var held struct{ Ranges []struct{ Start, End int64 } }
+		require.NoError(w, json.Unmarshal(must(os.ReadFile(list)), &held))
+		for _, r := range held.Ranges {
+			total += r.End - r.Start
+		}
+	}
+	return total
+}
+
 func TestOnlyNeededColumnsAreFetchedAndOnlyOnce(t *testing.T) {
 	r := startRemote(t)
 	r.open(t).create("db.t", wideRows)
@@ -95,9 +108,9 @@ func TestOnlyNeededColumnsAreFetchedAndOnlyOnce(t *testing.T) {
 	inDir := func(c *catalog.Config) { c.DataDir = dir }
 	fetched := func(w *world, query string, names ...string) int64 {
 		files := w.files("db.t")
-		before := w.Stats().RemoteBytes
+		before := r.s3.Sent()
 		require.Equal(t, w.sql("WITH t AS ("+wideRows+") "+query), must(w.tryQuery(files, w.column(files, names...), query)))
-		return w.Stats().RemoteBytes - before
+		return r.s3.Sent() - before
 	}
 	t.Run("first run", func(t *testing.T) {
 		w := r.open(t, inDir)
@@ -121,10 +134,10 @@ func TestTheCacheIsBounded(t *testing.T) {
 	r := startRemote(t)
 	r.open(t).create("db.t", wideRows, "bucket(8, i)")
 	w := r.open(t, func(c *catalog.Config) { c.Cache.MaxSize = "2MB" })
-	files := w.files("db.t")
+	files, before := w.files("db.t"), r.s3.Sent()
 	_, err := w.tryQuery(files, files.Fields(), "FROM t")
 	requireCode(t, fault.LimitExceeded, err, "db.t", "file_cache.max_size")
-	require.Less(t, w.Stats().RemoteBytes, files.Bytes()/10, "it fails before it fetches the columns")
+	require.Less(t, r.s3.Sent()-before, files.Bytes()/10, "it fails before it fetches the columns")
 
 	// A running query keeps its files while batches pass through the rest of the cache.
 	batches := files.Split(files.BatchBytes())
@@ -134,7 +147,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	var rows []string
 	for _, batch := range batches[1:] {
 		rows = append(rows, w.rowsOf(batch)...)
-		require.LessOrEqual(t, w.Stats().CachedBytes, int64(2e6))
+		require.LessOrEqual(t, w.cachedBytes(), int64(2e6))
 	}
 	rows = append(rows, w.sql(running)...)
 	slices.Sort(rows)
@@ -388,7 +401,7 @@ func TestAKillLeavesNoTornRange(t *testing.T) {
 
 	require.NoError(t, os.CopyFS(copied, os.DirFS(cache)))
 	w = r.open(t, func(c *catalog.Config) { c.Cache.Dir = copied })
-	require.Positive(t, w.Stats().CachedBytes)
+	require.Positive(t, w.cachedBytes())
 	const digest = "SELECT count(*), bit_xor(hash(i, a, b, s)) FROM t"
 	require.Equal(t, w.sql("WITH t AS ("+wideRows+") "+digest), w.query(w.files("db.t"), digest))
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,7 @@ import (
 type S3 struct {
 	Server
 	started time.Time
+	sent    atomic.Int64
 
 	mu      sync.Mutex
 	objects map[string][]byte         // By /bucket/key.
@@ -77,7 +79,21 @@ func (s *S3) get(w http.ResponseWriter, r *http.Request) {
 		RefuseS3(w, http.StatusNotFound, "NoSuchKey", "no such key")
 		return
 	}
-	http.ServeContent(w, r, "", s.started, bytes.NewReader(data))
+	http.ServeContent(metered{w, &s.sent}, r, "", s.started, bytes.NewReader(data))
+}
+
+// Sent returns how many bytes of objects have been asked for.
+func (s *S3) Sent() int64 { return s.sent.Load() }
+
+// metered counts the bytes of a reply before the client can have them.
+type metered struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+func (m metered) Write(data []byte) (int, error) {
+	m.sent.Add(int64(len(data)))
+	return m.ResponseWriter.Write(data)
 }
 
 func (s *S3) change(w http.ResponseWriter, r *http.Request) {

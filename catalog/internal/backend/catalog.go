@@ -75,7 +75,6 @@ type Catalog struct {
 
 	connecting singleflight.Group
 	driver     atomic.Pointer[driver]
-	calls      atomic.Int64
 }
 
 // New checks a configuration. It does not connect.
@@ -116,9 +115,6 @@ func (c *Catalog) LocalWarehouse() (string, bool) {
 	}
 	return c.store.LocalPath(c.config.Warehouse)
 }
-
-// Calls returns the number of operations sent to the catalog.
-func (c *Catalog) Calls() int64 { return c.calls.Load() }
 
 // Close ends the connection.
 func (c *Catalog) Close() error {
@@ -163,7 +159,6 @@ func (c *Catalog) abandon() {
 
 // call runs one operation within the timeout, even if its client ignores the context.
 func call[T any](ctx context.Context, c *Catalog, operation func(context.Context, driver) (T, error)) (T, error) {
-	c.calls.Add(1)
 	bounded, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	type result struct {

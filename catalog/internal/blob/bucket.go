@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	iceio "github.com/apache/iceberg-go/io"
@@ -20,19 +19,15 @@ import (
 	"github.com/iceblink/iceblink/internal/memo"
 )
 
-// Buckets keeps one client per bucket and set of credentials, and counts traffic.
+// Buckets keeps one client per bucket and set of credentials.
 type Buckets struct {
-	clients             memo.Cache[string, *cloud.Bucket]
-	requests, bytesRead atomic.Int64
+	clients memo.Cache[string, *cloud.Bucket]
 }
 
 // NewBuckets returns an empty set of clients.
 func NewBuckets() *Buckets {
 	return &Buckets{clients: memo.New(memo.Options[string, *cloud.Bucket]{Max: 256})}
 }
-
-// Traffic returns the number of reads from object stores, and their bytes.
-func (b *Buckets) Traffic() (requests, bytes int64) { return b.requests.Load(), b.bytesRead.Load() }
 
 func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, error) {
 	scheme, rest, _ := strings.Cut(location, "://")
@@ -54,24 +49,24 @@ func (s *Store) bucketOf(ctx context.Context, location string) (medium, string, 
 		return nil, err
 	}
 	client, err := s.Buckets.clients.Get(ctx, fmt.Sprint(root, properties), open)
-	return bucket{client, s}, key, err
+	return bucket{client, s.Timeout}, key, err
 }
 
 type bucket struct {
-	client *cloud.Bucket
-	store  *Store
+	client  *cloud.Bucket
+	timeout time.Duration
 }
 
-// watch runs call, and cancels it once it has reported no progress for the store's timeout.
+// watch runs call, and cancels it once it has reported no progress for the timeout.
 func (b bucket) watch(ctx context.Context, call func(ctx context.Context, progress func()) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	timer := time.AfterFunc(b.store.Timeout, cancel)
+	timer := time.AfterFunc(b.timeout, cancel)
 	defer timer.Stop()
-	err := call(ctx, func() { timer.Reset(b.store.Timeout) })
+	err := call(ctx, func() { timer.Reset(b.timeout) })
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return fmt.Errorf("the object store did not answer within %s", b.store.Timeout)
+		return fmt.Errorf("the object store did not answer within %s", b.timeout)
 	case gcerrors.Code(err) == gcerrors.NotFound:
 		return fs.ErrNotExist
 	}
@@ -80,27 +75,23 @@ func (b bucket) watch(ctx context.Context, call func(ctx context.Context, progre
 
 type watchedReader struct {
 	io.Reader
-	progress func(n int)
+	progress func()
 }
 
 func (r watchedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	r.progress(n)
+	r.progress()
 	return n, err
 }
 
 func (b bucket) read(ctx context.Context, key string, offset, length int64, to io.Writer) error {
 	return b.watch(ctx, func(ctx context.Context, progress func()) error {
-		b.store.Buckets.requests.Add(1)
 		body, err := b.client.NewRangeReader(ctx, key, offset, length, nil)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
-		return copyLength(to, watchedReader{body, func(n int) {
-			b.store.Buckets.bytesRead.Add(int64(n))
-			progress()
-		}}, length, body.Size()-offset)
+		return copyLength(to, watchedReader{body, progress}, length, body.Size()-offset)
 	})
 }
 
@@ -117,11 +108,9 @@ func (b bucket) size(ctx context.Context, key string) (size int64, err error) {
 
 func (b bucket) write(ctx context.Context, key string, from io.Reader) error {
 	// Clients buffer several parts of an upload, so progress shows only now and then.
-	patient := *b.store
-	patient.Timeout *= 4
-	return bucket{b.client, &patient}.watch(ctx, func(ctx context.Context, progress func()) error {
+	return bucket{b.client, 4 * b.timeout}.watch(ctx, func(ctx context.Context, progress func()) error {
 		options := &cloud.WriterOptions{ContentType: "application/octet-stream"}
-		return b.client.Upload(ctx, key, watchedReader{from, func(int) { progress() }}, options)
+		return b.client.Upload(ctx, key, watchedReader{from, progress}, options)
 	})
 }
 

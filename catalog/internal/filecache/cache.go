@@ -117,13 +117,6 @@ func (c *Cache) newFile(name string, size int64) *File {
 	return &File{cache: c, name: name, size: size, filling: make(chan struct{}, 1)}
 }
 
-// Used returns the bytes that the cache holds.
-func (c *Cache) Used() int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.used
-}
-
 // Pin returns the file with the given key and size, and keeps it until Release.
 func (c *Cache) Pin(key string, size int64) *File {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", size, key))
