@@ -14,6 +14,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 )
 
 const (
@@ -212,7 +213,7 @@ func (p *producer) specAndSchema(id int32) (iceberg.PartitionSpec, *iceberg.Sche
 	// iceberg-go makes Avro names of the fields' names as they are. Readers go by id.
 	var fields []iceberg.PartitionField
 	for _, field := range partitioning.spec.Fields() {
-		if !plainName.MatchString(field.Name) {
+		if !plan.IsIdentifier(field.Name) {
 			field.Name = fmt.Sprint("_partition_", field.FieldID)
 		}
 		fields = append(fields, field)

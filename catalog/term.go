@@ -37,7 +37,7 @@ func (t Term) Source() Column { return t.Path[len(t.Path)-1] }
 func (t Term) String() string {
 	names := make([]string, len(t.Path))
 	for i, c := range t.Path {
-		if names[i] = c.Name; !plainName.MatchString(c.Name) {
+		if names[i] = c.Name; !plan.IsIdentifier(c.Name) {
 			names[i] = plan.QuoteName(c.Name)
 		}
 	}

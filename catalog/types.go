@@ -1,9 +1,7 @@
 package catalog
 
 import (
-	_ "embed"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -47,14 +45,7 @@ var duckTypes = func() map[string]plan.Type {
 	return names
 }()
 
-// keywordList is DuckDB's keywords, which it quotes as the names of a struct's members.
-//
-//go:embed keywords.txt
-var keywordList string
-
 var (
-	keywords   = strings.Fields(keywordList)
-	plainName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	listSuffix = regexp.MustCompile(`\[\d*\]$`)
 	memberName = regexp.MustCompile(`^(?s:"((?:[^"]|"")*)"|(\w+)) `)
 )
@@ -67,15 +58,8 @@ func (c Column) spellType() plan.Type {
 	case Map:
 		return "MAP(" + c.Members[0].Type + ", " + c.Members[1].Type + ")"
 	case Struct:
-		members := make([]string, len(c.Members))
-		for i, m := range c.Members {
-			name := m.Name
-			if !plainName.MatchString(name) || slices.Contains(keywords, strings.ToLower(name)) {
-				name = plan.QuoteName(name)
-			}
-			members[i] = name + " " + string(m.Type)
-		}
-		return plan.Type("STRUCT(" + strings.Join(members, ", ") + ")")
+		member := func(m Column) string { return plan.MemberName(m.Name) + " " + string(m.Type) }
+		return plan.Type("STRUCT(" + plan.JoinEach(c.Members, ", ", member) + ")")
 	default:
 	}
 	switch t := c.source.(type) {

@@ -47,7 +47,9 @@ func TestEveryTypeSurvivesAWrite(t *testing.T) {
 func TestMemberNamesAreQuotedAsDuckDBQuotesThem(t *testing.T) {
 	w := newWorld(t)
 	members := w.sql(`SELECT DISTINCT '"' || keyword_name || '": 1' FROM duckdb_keywords()`)
-	described := must(w.engine.Describe(t.Context(), "SELECT {"+strings.Join(members, ", ")+`, _a1: 1, "1a": 1, "é": 1}`))[0].Type
+	value := "{" + strings.Join(members, ", ") + `, _a1: 1, "1a": 1, "é": 1}`
+	described := must(w.engine.Describe(t.Context(), "SELECT "+value))[0].Type
+	require.Equal(t, []string{string(described)}, w.sql("SELECT typeof("+value+")"))
 	require.Equal(t, described, must(catalog.StoredType(described)))
 }
 

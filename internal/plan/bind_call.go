@@ -104,7 +104,7 @@ func (b *binder) call(name string, args []Expr) Expr {
 			return Fn(name, Text(unit), b.veil(args[1]))
 		}
 	case (name == "json_extract" || name == "json_extract_string") && len(args) == 2:
-		if key, ok := AsText(args[1]); ok && isIdentifier(key) {
+		if key, ok := AsText(args[1]); ok && IsIdentifier(key) {
 			return Fn(name, args[0], Text("$."+key))
 		}
 	}

@@ -159,7 +159,7 @@ func (b *binder) typeSpelling(t *syntax.Expr) string {
 	if t.Class == "CONSTANT" && t.Literal.Kind == "INTEGER" && t.Alias == "" {
 		return t.Literal.Text
 	}
-	if t.Class != "TYPE" || len(t.Name.Parts) != 1 || !isIdentifier(strings.ReplaceAll(t.Name.Parts[0], " ", "")) {
+	if t.Class != "TYPE" || len(t.Name.Parts) != 1 || !IsIdentifier(strings.ReplaceAll(t.Name.Parts[0], " ", "")) {
 		b.giveUp()
 		return string(Integer)
 	}

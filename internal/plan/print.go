@@ -99,7 +99,7 @@ func (p *printer) name(column *Column) string {
 		return name
 	}
 	stem := "c"
-	if !p.anonymous && isIdentifier(column.Name) {
+	if !p.anonymous && IsIdentifier(column.Name) {
 		stem = column.Name
 	}
 	p.order = append(p.order, column)
@@ -107,7 +107,8 @@ func (p *printer) name(column *Column) string {
 	return p.names[column]
 }
 
-func isIdentifier(name string) bool {
+// IsIdentifier reports whether a name is ASCII letters, digits and underscores, and starts with no digit.
+func IsIdentifier(name string) bool {
 	for i, r := range name {
 		if r != '_' && (r|0x20 < 'a' || r|0x20 > 'z') && (i == 0 || r < '0' || r > '9') {
 			return false

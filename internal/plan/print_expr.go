@@ -193,7 +193,7 @@ func (p *printer) call(c *Call) {
 }
 
 func (p *printer) function(name string) {
-	if !isIdentifier(name) || reserved[name] {
+	if !IsIdentifier(name) || reserved[name] {
 		name = QuoteName(name)
 	}
 	p.write(name, "(")

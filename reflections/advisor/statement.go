@@ -15,10 +15,7 @@ import (
 	"github.com/iceblink/iceblink/reflections"
 )
 
-var (
-	plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	notInName = regexp.MustCompile(`[^a-z0-9]+`)
-)
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (st *study) quote(name string) string { return st.Engine.Identifier(name) }
 
@@ -115,7 +112,7 @@ func nameFor(t *term) string {
 		if path, ok := plan.AsText(e.Args[len(e.Args)-1]); ok && isExtraction(e) && e.Op != "regexp_extract" {
 			return slug(path)
 		}
-		if plainName.MatchString(e.Op) {
+		if plan.IsIdentifier(e.Op) {
 			return slug(append(columns, e.Op)...)
 		} else if isCondition(e) {
 			return slug(strings.Join(columns, " vs "))

@@ -32,8 +32,7 @@ type Config struct {
 
 // Engine runs SQL. It is safe for concurrent use.
 type Engine struct {
-	keywords map[string]bool // lower-case words that DuckDB prints in quotes as names
-	reserved map[string]bool // those of them that it does not read without
+	reserved map[string]bool // lower-case words that DuckDB reads as names only in quotes
 
 	// epoch counts changes to the catalog. DuckDB plans a statement from before
 	// one again on every run, so kept statements are prepared afresh instead.
@@ -131,16 +130,13 @@ func (e *Engine) configure(settings []string) error {
 			return err
 		}
 	}
-	rows, err := e.Strings(ctx, "SELECT keyword_name, keyword_category FROM duckdb_keywords()")
+	rows, err := e.Strings(ctx, "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")
 	if err != nil {
 		return err
 	}
-	e.keywords, e.reserved = make(map[string]bool, len(rows)), map[string]bool{}
+	e.reserved = map[string]bool{}
 	for _, row := range rows {
-		e.keywords[row[0].String] = true
-		if row[1].String != "unreserved" {
-			e.reserved[row[0].String] = true
-		}
+		e.reserved[row[0].String] = true
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 // Identifier returns a name, in quotes if a statement needs them.
 func (e *Engine) Identifier(name string) string {
-	if plainName.MatchString(name) && !e.reserved[strings.ToLower(name)] {
+	if plan.IsIdentifier(name) && !e.reserved[strings.ToLower(name)] {
 		return name
 	}
 	return plan.QuoteName(name)

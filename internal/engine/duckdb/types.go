@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -151,7 +150,7 @@ func (e *Engine) readMembers(kind string, t capi.LogicalType, count capi.IdxT,
 	names, carriers, fields := make([]string, count), make([]string, count), make([]arrow.Field, count)
 	for i := range count {
 		name, member := nameOf(t, i), e.readType(typeOf(t, i))
-		label := e.quoteIfNeeded(name) + " "
+		label := plan.MemberName(name) + " "
 		if name == "" {
 			kind, label = "TUPLE", ""
 		}
@@ -161,13 +160,4 @@ func (e *Engine) readMembers(kind string, t capi.LogicalType, count capi.IdxT,
 		return sqlType{name: kind, carrier: kind}, nil
 	}
 	return sqlType{name: kind + "(" + strings.Join(names, ", ") + ")", carrier: kind + "(" + strings.Join(carriers, ", ") + ")"}, fields
-}
-
-var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func (e *Engine) quoteIfNeeded(name string) string {
-	if plainName.MatchString(name) && !e.keywords[strings.ToLower(name)] {
-		return name
-	}
-	return plan.QuoteName(name)
 }
