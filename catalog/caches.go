@@ -10,18 +10,13 @@ import (
 	"strconv"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/iceblink/iceblink/catalog/internal/filecache"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/memo"
 )
 
-const (
-	scratchBytes = 128 << 20
-	// parallelism is how many files one operation reads or writes at once.
-	parallelism = 16
-)
+const scratchBytes = 128 << 20
 
 // caches hold what never changes, by its location.
 type caches struct {
@@ -119,30 +114,6 @@ func cached[T weighed](ctx context.Context, c *caches, key cacheKey, load func(c
 		typed, _ := value.(T)
 		return typed, err
 	}
-}
-
-// gather calls do for each item, several at once, and returns the results in order.
-func gather[T, R any](ctx context.Context, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
-	results := make([]R, len(items))
-	group, ctx := errgroup.WithContext(ctx)
-	workers := min(len(items), parallelism)
-	for worker := range workers {
-		group.Go(func() (err error) {
-			for i := worker; i < len(items) && err == nil; i += workers {
-				if err = ctx.Err(); err == nil {
-					results[i], err = do(ctx, items[i])
-				}
-			}
-			return err
-		})
-	}
-	return results, group.Wait()
-}
-
-// forEach is gather for calls that have no result.
-func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	_, err := gather(ctx, items, func(ctx context.Context, item T) (struct{}, error) { return struct{}{}, do(ctx, item) })
-	return err
 }
 
 // corrupt gives a code to a parser's error, and keeps that of a failed read.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 )
 
 const commitAttempts = 12
@@ -33,7 +35,7 @@ func (x *Txn) Commit(ctx context.Context, summary map[string]string) (*Table, er
 	var t *Table
 	var err error
 	if x.base.version.Staged {
-		h = h.lake.handle(h.catalog, h.name)
+		h = h.lake.handle(h.name)
 		if t, err = c.attempt(ctx, h, x.base); errors.Is(err, errRaced) {
 			err = fault.Errorf(fault.AlreadyExists, "it already exists")
 		}
@@ -53,7 +55,7 @@ func (x *Txn) Commit(ctx context.Context, summary map[string]string) (*Table, er
 	if err != nil {
 		return nil, fmt.Errorf("commit to table %s: %w", x.Name(), err)
 	}
-	x.finish(without(x.written, c.referenced, func(location string) string { return location }))
+	x.finish(without(x.written, c.referenced, plan.Same[string]))
 	return t, nil
 }
 
@@ -123,18 +125,10 @@ func (c *commit) change(on *Table, snapshot *table.Snapshot) backend.Change {
 		change.Requirements = append(change.Requirements,
 			table.AssertLastAssignedFieldID(on.meta.LastColumnID()), table.AssertDefaultSpecID(on.meta.DefaultPartitionSpec()))
 	}
-	var main table.SnapshotRef
-	for name, ref := range on.meta.Refs() {
-		if name == table.MainBranch {
-			main = ref
-		}
-	}
+	main := maps.Collect(on.meta.Refs())[table.MainBranch]
 	change.Updates = append(change.Updates, table.NewAddSnapshotUpdate(snapshot),
 		table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot.SnapshotID, table.BranchRef,
 			valueOr(main.MaxRefAgeMs, 0), valueOr(main.MaxSnapshotAgeMs, 0), valueOr(main.MinSnapshotsToKeep, 0)))
-	if len(c.properties) > 0 {
-		change.Updates = append(change.Updates, table.NewSetPropertiesUpdate(c.properties))
-	}
 	if c.keep > 0 {
 		if ids := on.expirable(c.keep-1, func(*table.Snapshot) bool { return true }); len(ids) > 0 {
 			change.Updates = append(change.Updates, table.NewRemoveSnapshotsUpdate(ids, false))

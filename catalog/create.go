@@ -129,8 +129,10 @@ func (t *Table) replace(def tableDefinition) (*Txn, error) {
 	}
 	x := t.Begin()
 	x.shape = newTable(t.handle, &backend.Version{Metadata: redefined, Store: t.store})
-	x.redefinition = updates
-	x.SetProperties(def.properties)
+	// The draft keeps the old properties, which say whose table is being replaced.
+	if x.redefinition = updates; len(def.properties) > 0 {
+		x.redefinition = append(x.redefinition, table.NewSetPropertiesUpdate(def.properties))
+	}
 	x.RemoveAll()
 	return x, nil
 }
@@ -231,6 +233,3 @@ func (def tableDefinition) spec(source *iceberg.Schema, older []iceberg.Partitio
 	}
 	return iceberg.NewPartitionSpec(fields...), nil
 }
-
-// Draft returns the table with the definition that the transaction gives it, to plan queries against.
-func (x *Txn) Draft() *Table { return x.shape }

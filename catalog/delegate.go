@@ -117,8 +117,9 @@ func (x *Txn) Delegate(ctx context.Context, create func(staging Name, location s
 	}
 	prefix := staging
 	staging.Table += fmt.Sprint(x.id[:8], "_", x.names.Add(1))
-	folder := x.newLocation(backend.DataFolder(x.shape.meta), "%s-%d")
-	x.written, x.folders = x.written[:len(x.written)-1], append(x.folders, folder)
+	folder := fmt.Sprintf("%s/%s-%d", backend.DataFolder(x.shape.meta), x.stamp(), x.names.Add(1))
+	x.folders = append(x.folders, folder)
+	x.note()
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
 		err = errors.Join(err, lake.unregister(ctx, prefix), x.claim(ctx, folder, files))

@@ -222,23 +222,3 @@ func (t *Table) counted(ctx context.Context, tasks []task) ([]task, error) {
 }
 
 func (f *file) id() fileID { return f.fileID }
-
-// without returns the items that are not among others, counting repeats.
-func without[T any, K comparable](items, others []T, key func(T) K) []T {
-	if len(items) == 0 || len(others) == 0 {
-		return items
-	}
-	count := make(map[K]int, len(others))
-	for _, other := range others {
-		count[key(other)]++
-	}
-	var rest []T
-	for _, item := range items {
-		if k := key(item); count[k] > 0 {
-			count[k]--
-		} else {
-			rest = append(rest, item)
-		}
-	}
-	return rest
-}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -25,6 +26,8 @@ const (
 	// bridgeBytes is a gap that costs less to fetch than a second request does.
 	bridgeBytes = 4 << 10
 )
+
+var errEncrypted = fault.Errorf(fault.Unsupported, "the file is encrypted, which Iceblink cannot read")
 
 // footer is what a Parquet file's footer says of where its columns are.
 type footer struct {
@@ -52,10 +55,10 @@ func readFooter(size int64, read func(filecache.Range) ([]byte, error)) (*metada
 	if err != nil {
 		return nil, tail, err
 	}
-	if strings.HasSuffix(string(data), "PARE") {
-		return nil, tail, fault.Errorf(fault.Unsupported, "the file is encrypted, which Iceblink cannot read")
+	if bytes.HasSuffix(data, []byte("PARE")) {
+		return nil, tail, errEncrypted
 	}
-	if len(data) < trailerBytes || !strings.HasSuffix(string(data), "PAR1") {
+	if len(data) < trailerBytes || !bytes.HasSuffix(data, []byte("PAR1")) {
 		return nil, tail, errors.New("it does not end as a Parquet file does")
 	}
 	length := int64(binary.LittleEndian.Uint32(data[len(data)-trailerBytes:])) + trailerBytes
@@ -90,7 +93,7 @@ func newFooter(meta *metadata.FileMetaData, tail filecache.Range) (*footer, erro
 		for leaf, chunk := range group.Columns {
 			m := chunk.MetaData
 			if m == nil || chunk.CryptoMetadata != nil {
-				return nil, fault.Errorf(fault.Unsupported, "the file is encrypted, which Iceblink cannot read")
+				return nil, errEncrypted
 			}
 			start := m.DataPageOffset
 			if dictionary := m.GetDictionaryPageOffset(); dictionary > 0 && (dictionary < start || start == 0) {

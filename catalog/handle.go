@@ -58,11 +58,11 @@ func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) 
 		}
 		l.spellings.Delete(key)
 	}
-	c, written, err := l.asWritten(parts)
+	written, err := l.AsWritten(parts)
 	if err != nil {
 		return nil, err
 	}
-	t, err := l.handle(c, written).current(ctx, maxAge)
+	t, err := l.handle(written).current(ctx, maxAge)
 	// Catalogs that allow only lower case may call any other spelling an error.
 	if missing := fault.Is(err, fault.NotFound); missing || err != nil && key != strings.ToLower(key) {
 		name, lookupErr := l.Resolve(ctx, parts)
@@ -70,7 +70,7 @@ func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) 
 			return nil, lookupErr
 		}
 		if lookupErr == nil && !name.Equal(written) {
-			t, err = l.handle(c, name).current(ctx, maxAge)
+			t, err = l.handle(name).current(ctx, maxAge)
 		}
 	}
 	if err == nil {
@@ -79,9 +79,9 @@ func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) 
 	return t, err
 }
 
-func (l *Lake) handle(c *source, name Name) *handle {
+func (l *Lake) handle(name Name) *handle {
 	h, _ := l.handles.LoadOrStore(keyOf(name.Parts()), &handle{
-		lake: l, catalog: c, name: name, id: name.id(), committing: semaphore.NewWeighted(1),
+		lake: l, catalog: l.catalog(name.Catalog), name: name, id: name.id(), committing: semaphore.NewWeighted(1),
 	})
 	return h.(*handle)
 }

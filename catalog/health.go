@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/iceblink/iceblink/catalog/internal/backend"
 )
 
 // Health is how a catalog answered one question.
@@ -30,4 +32,16 @@ func (l *Lake) Health(ctx context.Context, catalogs []string) []Health {
 	}
 	checks.Wait()
 	return report
+}
+
+// Pulse tells whether any table of a catalog may have changed.
+type Pulse = backend.Pulse
+
+// Pulse returns a pulse that the caller must close, or nil if the catalog's
+// tables can only be asked one by one.
+func (l *Lake) Pulse(catalog string) *Pulse {
+	if c := l.catalog(catalog); c != nil {
+		return c.Pulse()
+	}
+	return nil
 }

@@ -51,8 +51,10 @@ func (t *Table) writeNote(id, txn string, folder bool) {
 
 func (t *Table) removeNote(id string) { _ = os.Remove(filepath.Join(t.caches().notesDir(), id)) }
 
-// note comes before the transaction's first file. It needs the lock.
+// note comes before the transaction's first file.
 func (x *Txn) note() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if !x.noted {
 		x.base.writeNote(x.id, x.id, x.base.version.Staged)
 	}
@@ -150,7 +152,7 @@ func (l *Lake) findElsewhere(ctx context.Context, n note) (found *Table, err err
 }
 
 func (t *Table) removeUncommitted(ctx context.Context, txn string) (Removed, error) {
-	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
+	objects, err := t.store.List(ctx, t.folder())
 	objects = slices.DeleteFunc(objects, func(o blob.Object) bool { return !strings.Contains(o.Location, txn) && !t.outdates(o) })
 	if err != nil || len(objects) == 0 {
 		return Removed{}, err
@@ -159,11 +161,7 @@ func (t *Table) removeUncommitted(ctx context.Context, txn string) (Removed, err
 	if err != nil {
 		return Removed{}, err
 	}
-	names := map[string]bool{}
-	for location := range used {
-		names[path.Base(location)] = true
-	}
-	return t.remove(ctx, slices.DeleteFunc(objects, func(o blob.Object) bool { return names[path.Base(o.Location)] }))
+	return t.remove(ctx, unusedAmong(objects, used))
 }
 
 // outdates reports whether a file is an earlier version of the metadata, which
@@ -174,13 +172,6 @@ func (t *Table) outdates(o blob.Object) bool {
 		strings.HasSuffix(name, ".metadata.json") && len(name) == len(current) && name < current
 }
 
-// Misplaced reports whether a table of the embedded catalog has its files outside
-// this data directory. A copy of a data directory sees the original's tables so,
-// and must not judge which of their files are unused.
-func (t *Table) Misplaced() bool { return t.handle.lake.misplaced(t.Name(), t.store, t.Location()) }
-
-func (l *Lake) misplaced(name Name, store *blob.Store, location string) bool {
-	_, inside := l.reachable(store, location)
-	_, local := store.LocalPath(location)
-	return name.Catalog == Embedded && local && !inside
-}
+// ForgetLeftovers keeps RemoveLeftovers from the work that was open when a data
+// directory was copied. The original may yet commit it.
+func (l *Lake) ForgetLeftovers() error { return os.RemoveAll(l.caches.notesDir()) }

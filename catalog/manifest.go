@@ -81,13 +81,6 @@ func idOf(entry iceberg.ManifestEntry) fileID {
 	return fileID{d.FilePath(), valueOr(d.ContentOffset(), 0), entry.SequenceNum()}
 }
 
-func valueOr[T any](pointer *T, otherwise T) T {
-	if pointer == nil {
-		return otherwise
-	}
-	return *pointer
-}
-
 func newFile(entry iceberg.ManifestEntry) *file {
 	d := entry.DataFile()
 	format, err := iceberg.FileFormatFromString(string(d.FileFormat()))

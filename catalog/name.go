@@ -48,23 +48,25 @@ func (l *Lake) split(parts []string, rest int) (*source, []string) {
 	return l.catalogs[0], parts
 }
 
-// asWritten returns the name that parts spell, without asking any catalog.
-func (l *Lake) asWritten(parts []string) (*source, Name, error) {
+// AsWritten returns the name that ns.table or catalog.ns.table spells, without
+// asking any catalog whether it exists.
+func (l *Lake) AsWritten(parts []string) (Name, error) {
 	if len(parts) < 2 || slices.Contains(parts, "") {
-		return nil, Name{}, fault.Errorf(fault.NotFound, "table %s does not exist: name a table as namespace.table", strings.Join(parts, "."))
+		return Name{}, fault.Errorf(fault.NotFound, "table %s does not exist: name a table as namespace.table", strings.Join(parts, "."))
 	}
 	c, id := l.split(parts, 2)
-	return c, Name{c.name, slices.Clone(id[:len(id)-1]), id[len(id)-1]}, nil
+	return Name{c.name, slices.Clone(id[:len(id)-1]), id[len(id)-1]}, nil
 }
 
 // Resolve returns the full name of ns.table or catalog.ns.table, where ns may
 // have several levels. Each part takes the spelling of what exists under that
 // name in any case, and otherwise stays as written.
 func (l *Lake) Resolve(ctx context.Context, parts []string) (Name, error) {
-	c, name, err := l.asWritten(parts)
+	name, err := l.AsWritten(parts)
 	if err != nil {
 		return Name{}, err
 	}
+	c := l.catalog(name.Catalog)
 	found, err := c.respell(ctx, name.Namespace)
 	if err == nil && found == len(name.Namespace) {
 		var tables []string
@@ -124,11 +126,4 @@ func checkNewName(parts []string) error {
 		}
 	}
 	return nil
-}
-
-// AsWritten returns the name that ns.table or catalog.ns.table spells, without
-// asking any catalog whether it exists.
-func (l *Lake) AsWritten(parts []string) (Name, error) {
-	_, name, err := l.asWritten(parts)
-	return name, err
 }

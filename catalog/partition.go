@@ -152,7 +152,7 @@ func periodStart(c *Column, transform iceberg.Transform, n int64) scalar {
 	day := n
 	switch transform.(type) {
 	case iceberg.HourTransform:
-		return scaled(n, microsPerHour)
+		return scaled(n, plan.Hour)
 	case iceberg.YearTransform:
 		day = time.Date(1970+int(n), time.January, 1, 0, 0, 0, 0, time.UTC).Unix() / 86400
 	case iceberg.MonthTransform:
@@ -161,7 +161,7 @@ func periodStart(c *Column, transform iceberg.Transform, n int64) scalar {
 	if c.Type == plan.Date {
 		return intScalar(day)
 	}
-	return scaled(day, microsPerDay)
+	return scaled(day, plan.Day)
 }
 
 // inBuckets reports whether a value falls in every bucket partition of a file.

@@ -140,20 +140,6 @@ func (b *scanBuilder) keyShape(f *file) string {
 	return fmt.Sprint(f.keyIDs, b.under.Table.isGlobal(f))
 }
 
-// groupBy groups items by key, in order of first appearance.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, ok := index[k]; !ok {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 // group gathers the pieces that one part can read. Equality deletes are pooled
 // within a part: for those of one snapshot, sequence and scope alone decide
 // which data files they apply to.

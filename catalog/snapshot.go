@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/iceblink/iceblink/internal/plan"
 )
@@ -19,7 +20,7 @@ type Snapshot struct {
 	meta    *table.Snapshot // Nil for a table that has no snapshot.
 	schema  *schema
 	files   atomic.Pointer[FileSet]
-	loading chan struct{}
+	loading *semaphore.Weighted
 }
 
 // Fields returns the top-level columns.
@@ -72,12 +73,10 @@ func (s *Snapshot) Files(ctx context.Context) (*FileSet, error) {
 	if files := s.files.Load(); files != nil {
 		return files, nil
 	}
-	select {
-	case s.loading <- struct{}{}:
-		defer func() { <-s.loading }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := s.loading.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer s.loading.Release(1)
 	if s.files.Load() == nil {
 		tasks, err := s.tasks(ctx)
 		if err != nil {

@@ -20,11 +20,6 @@ const (
 	byText
 )
 
-const (
-	microsPerHour = 3600 * 1_000_000
-	microsPerDay  = 24 * microsPerHour
-)
-
 // orderingOf leaves out UUIDs, on whose order writers disagree.
 func orderingOf(t iceberg.Type) ordering {
 	switch t.(type) {
@@ -180,7 +175,7 @@ func (c *Column) decodeBound(raw string) scalar {
 // widened returns a 32-bit value in the column's present units: a date may have become a timestamp.
 func (c *Column) widened(value int32) scalar {
 	if c.Type == plan.Timestamp {
-		return scaled(int64(value), microsPerDay)
+		return scaled(int64(value), plan.Day)
 	}
 	return intScalar(int64(value))
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/catalog/internal/blob"
@@ -149,10 +151,7 @@ func (t *Table) AtRef(name string) (*Snapshot, error) {
 	if name == table.MainBranch {
 		return t.Current(), nil
 	}
-	for refName, ref := range t.meta.Refs() {
-		if refName != name {
-			continue
-		}
+	if ref, ok := maps.Collect(t.meta.Refs())[name]; ok {
 		s, err := t.At(ref.SnapshotID)
 		if err == nil && ref.SnapshotRefType == table.BranchRef {
 			s = t.snapshot(s.meta, t.Current().schema.source)
@@ -177,7 +176,7 @@ func (t *Table) Snapshots() []*Snapshot {
 }
 
 func (t *Table) snapshot(meta *table.Snapshot, under *iceberg.Schema) *Snapshot {
-	s := &Snapshot{Table: t, meta: meta, schema: t.schema(under), loading: make(chan struct{}, 1)}
+	s := &Snapshot{Table: t, meta: meta, schema: t.schema(under), loading: semaphore.NewWeighted(1)}
 	if meta != nil {
 		s.ID = meta.SnapshotID
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +38,6 @@ type Txn struct {
 	removeAll  bool
 	exclusive  bool
 	compaction bool
-	properties map[string]string
 	keep       int
 
 	names atomic.Int64
@@ -55,7 +53,7 @@ type Txn struct {
 func (t *Table) Begin() *Txn {
 	x := &Txn{
 		id: uuid.NewString()[:23], base: t, shape: t,
-		deletes: map[string]pendingDeletes{}, removed: map[fileID]bool{}, properties: map[string]string{},
+		deletes: map[string]pendingDeletes{}, removed: map[fileID]bool{},
 	}
 	if _, x.refusal = t.handle.lake.writableCatalog(t.Name()); x.refusal == nil {
 		x.refusal = t.fail(t.checkWritable())
@@ -89,9 +87,6 @@ func (x *Txn) Term(text string) (Term, error) { return x.shape.Current().schema.
 
 // Properties returns the table's properties, without those that the transaction sets.
 func (x *Txn) Properties() map[string]string { return x.shape.properties }
-
-// SetProperties sets table properties in the same commit.
-func (x *Txn) SetProperties(properties map[string]string) { maps.Copy(x.properties, properties) }
 
 // Exclusive makes the commit fail with fault.Conflict if the table has another
 // current snapshot by then. Deletes and removals imply it.
@@ -155,9 +150,9 @@ func (x *Txn) stamp() string { return x.id + x.base.mark() }
 // newLocation names a file that the transaction is about to create, by a pattern for its stamp and a number.
 func (x *Txn) newLocation(folder, pattern string) string {
 	location := folder + "/" + fmt.Sprintf(pattern, x.stamp(), x.names.Add(1))
+	x.note()
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.note()
 	x.written = append(x.written, location)
 	return location
 }
@@ -230,3 +225,6 @@ func (x *Txn) finish(unused []string) {
 	_ = os.RemoveAll(x.stagingDir())
 	x.end()
 }
+
+// Draft returns the table with the definition that the transaction gives it, to plan queries against.
+func (x *Txn) Draft() *Table { return x.shape }

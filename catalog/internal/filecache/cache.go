@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrFull reports that pinned files leave no room for a range.
@@ -37,7 +39,7 @@ type Options struct {
 // Cache is a directory of sparse files. One process uses it at a time.
 type Cache struct {
 	options Options
-	slots   chan struct{}
+	slots   *semaphore.Weighted
 
 	mu    sync.Mutex
 	files map[string]*File
@@ -51,7 +53,7 @@ type File struct {
 	name  string
 	size  int64
 	// filling is held by the one caller that is adding ranges.
-	filling chan struct{}
+	filling *semaphore.Weighted
 
 	// Guarded by the cache's mutex.
 	have []Range
@@ -67,7 +69,7 @@ type record struct {
 
 // Open takes over a directory, keeping what an earlier process finished writing.
 func Open(options Options) (*Cache, error) {
-	c := &Cache{options: options, files: map[string]*File{}, slots: make(chan struct{}, parallelFetches)}
+	c := &Cache{options: options, files: map[string]*File{}, slots: semaphore.NewWeighted(parallelFetches)}
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("open the file cache: %w", err)
 	}
@@ -114,7 +116,7 @@ func (c *Cache) recover(name string) (*File, time.Time) {
 }
 
 func (c *Cache) newFile(name string, size int64) *File {
-	return &File{cache: c, name: name, size: size, filling: make(chan struct{}, 1)}
+	return &File{cache: c, name: name, size: size, filling: semaphore.NewWeighted(1)}
 }
 
 // Pin returns the file with the given key and size, and keeps it until Release.

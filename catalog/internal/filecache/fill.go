@@ -25,36 +25,31 @@ func (f *File) Fill(ctx context.Context, want []Range, fetch Fetch) error {
 	if len(f.missing(want)) == 0 {
 		return nil
 	}
-	return f.alone(ctx, func() error { return f.add(ctx, f.missing(want), fetch) })
+	if err := f.filling.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer f.filling.Release(1)
+	return f.add(ctx, f.missing(want), fetch)
 }
 
 // Make gives a pinned file, whose size was not known, its whole content, unless it has it.
 func (f *File) Make(ctx context.Context, content func() ([]byte, error)) error {
-	return f.alone(ctx, func() error {
-		if f.size > 0 && len(f.missing([]Range{{0, f.size}})) == 0 {
-			return nil
-		}
-		data, err := content()
-		if err != nil {
-			return err
-		}
-		f.size = int64(len(data))
-		return f.add(ctx, []Range{{0, f.size}}, func(_ context.Context, r Range, to io.Writer) error {
-			_, err := to.Write(data[r.Start:r.End])
-			return err
-		})
-	})
-}
-
-// alone runs change while nobody else is adding to the file.
-func (f *File) alone(ctx context.Context, change func() error) error {
-	select {
-	case f.filling <- struct{}{}:
-		defer func() { <-f.filling }()
-		return change()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := f.filling.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer f.filling.Release(1)
+	if f.size > 0 && len(f.missing([]Range{{0, f.size}})) == 0 {
+		return nil
+	}
+	data, err := content()
+	if err != nil {
+		return err
+	}
+	f.size = int64(len(data))
+	return f.add(ctx, []Range{{0, f.size}}, func(_ context.Context, r Range, to io.Writer) error {
+		_, err := to.Write(data[r.Start:r.End])
+		return err
+	})
 }
 
 func (f *File) add(ctx context.Context, missing []Range, fetch Fetch) error {
@@ -130,12 +125,10 @@ func (f *File) download(ctx context.Context, missing []Range, create bool, fetch
 	for _, r := range missing {
 		for start := r.Start; start < r.End; start += pieceBytes {
 			group.Go(func() error {
-				select {
-				case f.cache.slots <- struct{}{}:
-					defer func() { <-f.cache.slots }()
-				case <-ctx.Done():
-					return ctx.Err()
+				if err := f.cache.slots.Acquire(ctx, 1); err != nil {
+					return err
 				}
+				defer f.cache.slots.Release(1)
 				return fetch(ctx, Range{start, min(start+pieceBytes, r.End)}, io.NewOffsetWriter(out, start))
 			})
 		}

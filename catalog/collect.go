@@ -3,131 +3,16 @@ package catalog
 import (
 	"context"
 	"maps"
-	"math"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 
-	"github.com/iceblink/iceblink/catalog/internal/backend"
 	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
 )
-
-// inUse is the scans and transactions that are open in this process.
-type inUse struct {
-	scans        sync.Map // *FileSet, by a pointer that is the scan's own.
-	transactions sync.Map // By id.
-}
-
-func (u *inUse) read(files *FileSet) (done func()) {
-	key := &files
-	u.scans.Store(key, files)
-	return func() { u.scans.Delete(key) }
-}
-
-func (u *inUse) write(id string) (done func()) {
-	u.transactions.Store(id, nil)
-	return func() { u.transactions.Delete(id) }
-}
-
-// reading returns the files of a table that open scans use.
-func (u *inUse) reading(tableUUID string) map[string]bool {
-	locations := map[string]bool{}
-	for _, value := range u.scans.Range {
-		if files := value.(*FileSet); files.Table().uuid == tableUUID {
-			for _, t := range files.tasks {
-				for _, f := range slices.Concat([]*file{t.data}, t.minus, t.only) {
-					locations[f.location] = true
-				}
-			}
-		}
-	}
-	return locations
-}
-
-func (u *inUse) writing() (ids []string) {
-	for id := range u.transactions.Range {
-		ids = append(ids, id.(string))
-	}
-	return ids
-}
-
-// branchAge is how far back Iceberg keeps a branch's history unless it is told otherwise.
-const branchAge = 5 * 24 * time.Hour
-
-// retention returns how many of a ref's snapshots stay whatever their age, and
-// the time from which all do. For main, the defaults are keep and none.
-func (t *Table) retention(name string, ref table.SnapshotRef, keep int) (count int, since int64) {
-	var age int64
-	switch {
-	case ref.SnapshotRefType != table.BranchRef:
-		return 1, math.MaxInt64
-	case name != table.MainBranch:
-		keep, age = 1, branchAge.Milliseconds()
-	}
-	properties := iceberg.Properties(t.properties)
-	count = max(keep, valueOr(ref.MinSnapshotsToKeep, properties.GetInt("history.expire.min-snapshots-to-keep", 0)))
-	if age = valueOr(ref.MaxSnapshotAgeMs, properties.GetInt64("history.expire.max-snapshot-age-ms", age)); age == 0 {
-		return count, math.MaxInt64
-	}
-	return count, time.Now().UnixMilli() - age
-}
-
-// expirable returns the snapshots that pass a test, except the newest keep of
-// the main branch, and those that the table's owner has asked to retain.
-func (t *Table) expirable(keep int, test func(*table.Snapshot) bool) (ids []int64) {
-	history, kept := t.history(), map[int64]bool{}
-	for name, ref := range t.meta.Refs() {
-		count, since := t.retention(name, ref, keep)
-		for at, n := history[ref.SnapshotID], 0; at != nil && n < len(history) && (n < count || at.TimestampMs >= since); n++ {
-			kept[at.SnapshotID], at = true, t.parentOf(at)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(history)) {
-		if !kept[id] && test(history[id]) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-// ExpireSnapshots drops from a table's history the snapshots written before a
-// time, except the current one, those that tags and branches retain, and those in keep.
-// It returns how many it dropped. Their files stay until RemoveOrphans.
-func (l *Lake) ExpireSnapshots(ctx context.Context, name Name, before time.Time, keep ...int64) (expired int, err error) {
-	t, err := l.maintained(ctx, name)
-	if err != nil {
-		return 0, err
-	}
-	x := t.Begin()
-	defer x.Abort()
-	_, err = t.handle.retry(ctx, func(on *Table) (*Table, error) {
-		ids := on.expirable(1, func(s *table.Snapshot) bool {
-			return s.TimestampMs < before.UnixMilli() && !slices.Contains(keep, s.SnapshotID)
-		})
-		if expired = len(ids); expired == 0 {
-			return on, nil
-		}
-		change := backend.Change{
-			Requirements: []table.Requirement{table.AssertTableUUID(t.meta.TableUUID())},
-			Updates:      []table.Update{table.NewRemoveSnapshotsUpdate(ids, false)},
-			Stamp:        x.stamp(),
-		}
-		for name, ref := range on.meta.Refs() {
-			change.Requirements = append(change.Requirements, table.AssertRefSnapshotID(name, &ref.SnapshotID))
-		}
-		return t.handle.commit(ctx, on, change)
-	})
-	if err != nil {
-		return 0, t.fail(err)
-	}
-	return expired, nil
-}
 
 func (l *Lake) maintained(ctx context.Context, name Name) (*Table, error) {
 	if _, err := l.writableCatalog(name); err != nil {
@@ -152,7 +37,7 @@ func (l *Lake) RemoveOrphans(ctx context.Context, name Name, grace time.Duration
 	if err != nil || !t.collectable() {
 		return Removed{}, err
 	}
-	objects, err := t.store.List(ctx, strings.TrimSuffix(t.Location(), "/"))
+	objects, err := t.store.List(ctx, t.folder())
 	if err != nil {
 		return Removed{}, t.fail(err)
 	}
@@ -167,21 +52,27 @@ func (l *Lake) RemoveOrphans(ctx context.Context, name Name, grace time.Duration
 		return Removed{}, t.fail(err)
 	}
 	maps.Copy(used, l.inUse.reading(t.uuid))
-	// By name alone, since writers spell the same folder in several ways.
-	names := map[string]bool{}
-	for location := range used {
-		names[path.Base(location)] = true
-	}
-	objects = slices.DeleteFunc(objects, func(o blob.Object) bool {
-		return names[path.Base(o.Location)] || !t.stamped(o) ||
-			slices.ContainsFunc(writing, func(id string) bool { return strings.Contains(o.Location, id) })
+	objects = slices.DeleteFunc(unusedAmong(objects, used), func(o blob.Object) bool {
+		return !t.stamped(o) || slices.ContainsFunc(writing, func(id string) bool { return strings.Contains(o.Location, id) })
 	})
 	return t.remove(ctx, t.handle.ripe(objects, grace))
 }
 
+// unusedAmong goes by name alone, since writers spell the same folder in several ways.
+func unusedAmong(objects []blob.Object, used map[string]bool) []blob.Object {
+	names := map[string]bool{}
+	for location := range used {
+		names[path.Base(location)] = true
+	}
+	return slices.DeleteFunc(objects, func(o blob.Object) bool { return names[path.Base(o.Location)] })
+}
+
+// folder is the table's location as the prefix of its files'.
+func (t *Table) folder() string { return strings.TrimSuffix(t.Location(), "/") }
+
 // stamped reports whether a file in the table's folder was written by or for Iceblink.
 func (t *Table) stamped(o blob.Object) bool {
-	inside, ok := strings.CutPrefix(o.Location, strings.TrimSuffix(t.Location(), "/"))
+	inside, ok := strings.CutPrefix(o.Location, t.folder())
 	return ok && strings.Contains(inside, t.mark())
 }
 
@@ -268,8 +159,7 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	if other, err := l.findElsewhere(ctx, note{Name: t.Name(), UUID: t.uuid, Location: t.Location()}); other != nil || err != nil {
 		return Removed{}, t.fail(err)
 	}
-	folder := strings.TrimSuffix(t.Location(), "/")
-	objects, err := t.store.List(ctx, folder)
+	objects, err := t.store.List(ctx, t.folder())
 	if err == nil && !t.ownsFolder() && len(objects) > 0 {
 		// Its successor may be in the same folder, and for Hadoop, under the same file names.
 		var used map[string]bool
@@ -287,7 +177,7 @@ func (t *Table) Purge(ctx context.Context) (Removed, error) {
 	}
 	removed, err := t.remove(ctx, objects)
 	if live == nil || t.ownsFolder() {
-		t.store.RemoveEmptyDirs(folder)
+		t.store.RemoveEmptyDirs(t.folder())
 	}
 	if err == nil {
 		t.removeNote(t.uuid)
