@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -35,9 +33,11 @@ var (
 
 // execution is a statement that has started.
 type execution struct {
-	owner, sql string
-	style      style
-	schema     encodedSchema
+	owner string
+	// update is set if the statement has changed something.
+	update bool
+	style  style
+	schema encodedSchema
 	// report is the JSON that tells the client how the statement was answered.
 	report []byte
 
@@ -65,12 +65,11 @@ const ReportKey = "iceblink.query"
 // start runs a statement, which outlives the call unless that ends first.
 func (s *Server) start(ctx context.Context, sql string, params []any) (*execution, error) {
 	c := callerOf(ctx)
-	settings, err := c.settings()
+	settings, err := c.settings(sql, params)
 	if err != nil {
 		return nil, err
 	}
-	settings.request.SQL, settings.request.Params = sql, params
-	e := &execution{owner: c.owner, sql: sql, style: settings.style, fetched: make(chan struct{}), frames: make(chan frame, queuedFrames)}
+	e := &execution{owner: c.owner, style: settings.style, fetched: make(chan struct{}), frames: make(chan frame, queuedFrames)}
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, func() { e.cancel(context.Cause(ctx)) })
 	response, err := s.Queries.Run(e.ctx, settings.request)
@@ -78,6 +77,7 @@ func (s *Server) start(ctx context.Context, sql string, params []any) (*executio
 		e.cancel(err)
 		return nil, err
 	}
+	e.update = response.Update
 	e.report, _ = json.Marshal(Report{ // Strings and numbers cannot fail.
 		response.ID, append([]string{}, response.Reflections...), response.Cached, response.Staleness.Milliseconds(),
 	})
@@ -91,7 +91,8 @@ func (s *Server) start(ctx context.Context, sql string, params []any) (*executio
 		defer close(e.frames)
 		defer response.Result.Close()
 		defer time.AfterFunc(s.Limits.Grace, func() { s.watchUnattended(e) }).Stop()
-		e.err = s.recovering(func() error { return e.produce(response, adapter) })
+		defer fault.Recover(s.Log, &e.err)
+		e.err = e.produce(response, adapter)
 	})
 	return e, nil
 }
@@ -139,11 +140,7 @@ func (e *execution) produce(response *query.Response, adapter *adapter) error {
 			return context.Cause(ctx)
 		}
 	}
-	for {
-		batch, err := response.Result.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
+	for batch, err := range response.Result.Batches {
 		if err == nil {
 			batch, err = adapter.adapt(batch)
 		}
@@ -155,6 +152,7 @@ func (e *execution) produce(response *query.Response, adapter *adapter) error {
 			return err
 		}
 	}
+	return nil
 }
 
 // relay sends the result. SendMsg blocks while the client is behind, and that

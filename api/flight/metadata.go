@@ -203,20 +203,13 @@ func isAmong(kind string, wanted []string) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, func(w string) bool { return strings.TrimPrefix(strings.ToUpper(w), "BASE ") == kind })
 }
 
-// datasetSchema has no columns for a broken view or an unreadable table, which
-// must not hide the others.
 func (s *Server) datasetSchema(ctx context.Context, dataset query.Dataset) ([]byte, error) {
-	settings, err := callerOf(ctx).settings()
+	settings, err := callerOf(ctx).settings("", nil)
 	if err != nil {
 		return nil, err
 	}
-	schema := arrow.NewSchema(nil, nil)
-	fields, err := s.Queries.DatasetFields(ctx, dataset)
-	if err == nil {
-		if schema, err = s.Queries.ArrowSchema(ctx, fields); err != nil {
-			return nil, err
-		}
-	} else if fault.Is(err, fault.Unavailable) || ctx.Err() != nil {
+	fields, schema, err := s.Queries.DatasetSchema(ctx, dataset)
+	if err != nil {
 		return nil, err
 	}
 	encoded, err := encodeSchema(newAdapter(fields, schema, settings.style, nil).schema)

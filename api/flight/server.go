@@ -3,11 +3,9 @@ package flight
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"net"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/iceblink/iceblink/api/auth"
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 )
 
@@ -134,24 +133,14 @@ func (s *Server) interceptStream(service any, stream grpc.ServerStream, _ *grpc.
 }
 
 // intercept is the one door: every call is authenticated, and leaves with a status.
-func (s *Server) intercept(ctx context.Context, handle func(context.Context) error) error {
-	return s.status(ctx, s.recovering(func() error {
-		admitted, err := s.admit(ctx)
-		if err != nil {
-			return err
-		}
-		return handle(admitted)
-	}))
-}
-
-func (s *Server) recovering(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			s.Log.Error("a Flight call panicked", "error", value, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error: %v", value)
-		}
-	}()
-	return f()
+func (s *Server) intercept(ctx context.Context, handle func(context.Context) error) (err error) {
+	defer func() { err = s.status(ctx, err) }()
+	defer fault.Recover(s.Log, &err)
+	admitted, err := s.admit(ctx)
+	if err != nil {
+		return err
+	}
+	return handle(admitted)
 }
 
 type admittedStream struct {

@@ -193,8 +193,9 @@ func (c *caller) option(name string) string {
 	return c.session.Get(name)
 }
 
-func (c *caller) settings() (settings, error) {
-	all := settings{request: query.Request{Protocol: "flight"}, style: exactTypes}
+// settings returns a statement as the caller's options would have it run.
+func (c *caller) settings(sql string, params []any) (settings, error) {
+	all := settings{request: query.Request{SQL: sql, Params: params, Protocol: "flight"}, style: exactTypes}
 	for name, option := range options {
 		if value := c.option(name); value != "" {
 			if err := option.set(&all, value); err != nil {
@@ -239,7 +240,7 @@ func (s *sqlServer) accepts(ctx context.Context, option option, value string) bo
 	trial := settings{request: query.Request{SQL: "SELECT 1"}}
 	err := option.set(&trial, value)
 	if err == nil && trial.request.TimeZone != "" {
-		_, err = s.Queries.Describe(ctx, trial.request)
+		_, err = s.Queries.Signature(ctx, trial.request)
 	}
 	return err == nil
 }

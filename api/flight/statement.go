@@ -54,11 +54,10 @@ func (s *sqlServer) GetSchemaStatement(ctx context.Context, command flightsql.St
 
 // describe returns the signature of a statement, with the schema that the caller would get.
 func (s *Server) describe(ctx context.Context, sql string, params []any) (*query.Signature, error) {
-	settings, err := callerOf(ctx).settings()
+	settings, err := callerOf(ctx).settings(sql, params)
 	if err != nil {
 		return nil, err
 	}
-	settings.request.SQL, settings.request.Params = sql, params
 	signature, err := s.Queries.Signature(ctx, settings.request)
 	if err == nil {
 		signature.Schema = newAdapter(signature.Fields, signature.Schema, settings.style, nil).schema
@@ -87,17 +86,16 @@ func (s *sqlServer) DoPutCommandStatementUpdate(ctx context.Context, command fli
 // deleted. That is never the -1 of "unknown", on which the JDBC driver runs the
 // statement again to get a result set.
 func (s *Server) update(ctx context.Context, sql string, params []any) (changed int64, err error) {
-	settings, err := callerOf(ctx).settings()
+	settings, err := callerOf(ctx).settings(sql, params)
 	if err != nil {
 		return 0, err
 	}
-	settings.request.SQL, settings.request.Params = sql, params
 	response, err := s.Queries.Run(ctx, settings.request)
 	if err != nil {
 		return 0, err
 	}
 	defer response.Result.Close()
-	counted := query.IsUpdate(sql) && response.Result.Fields[0].Name == "rows"
+	counted := response.Update && response.Result.Fields[0].Name == "rows"
 	for batch, err := range response.Result.Batches {
 		if err != nil {
 			return 0, err
@@ -121,7 +119,7 @@ func (s *sqlServer) CancelFlightInfo(ctx context.Context, request *flight.Cancel
 			return flight.CancelFlightInfoResult{}, err
 		}
 		// An update has taken effect by the time that it has a ticket.
-		if !query.IsUpdate(e.sql) {
+		if !e.update {
 			e.cancel(errCancelled)
 			status = flight.CancelStatusCancelled
 		}

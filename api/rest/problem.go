@@ -64,9 +64,7 @@ func (a *API) problem(path string, err error) *problem {
 	if !ok {
 		status = http.StatusInternalServerError
 	}
-	if p, ok := errors.AsType[panicked](err); ok {
-		a.Log.Error("request panicked", "path", path, "error", err, "stack", string(p.stack))
-	} else if status >= http.StatusInternalServerError {
+	if status >= http.StatusInternalServerError {
 		a.Log.Error("request failed", "path", path, "code", code, "error", err)
 	}
 	p := newProblem(status, code, err.Error())
@@ -118,10 +116,9 @@ func (p *problem) write(w http.ResponseWriter) {
 // breaks the reply's format, and leaves the HTTP framing unfinished, so that no
 // client can take the rows so far for the whole answer. It does not return.
 func (p *problem) abort(w http.ResponseWriter, trailer func(*problem) []byte) {
-	if trailer != nil {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(endedTimeout))
-		_, _ = w.Write(trailer(p))
-	}
-	_ = http.NewResponseController(w).Flush()
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Now().Add(endedTimeout))
+	_, _ = w.Write(trailer(p))
+	_ = control.Flush()
 	panic(http.ErrAbortHandler)
 }

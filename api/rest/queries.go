@@ -104,7 +104,7 @@ func (a *API) page(w http.ResponseWriter, r *http.Request) error {
 		params.Set("offset", strconv.FormatInt(offset+limit, 10))
 		w.Header().Set("Link", "<"+prefix+"/queries/"+response.ID+"/rows?"+params.Encode()+`>; rel="next"`)
 	}
-	return writeReply(w, r, contentType, response, start)
+	return a.writeReply(w, r, contentType, response, start)
 }
 
 func pageBounds(params url.Values) (offset, limit int64, err error) {

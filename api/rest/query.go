@@ -95,7 +95,7 @@ func (a *API) query(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer response.Result.Close()
-	return writeReply(w, r, contentType, response, start)
+	return a.writeReply(w, r, contentType, response, start)
 }
 
 func readQuery(w http.ResponseWriter, r *http.Request) (query.Request, error) {

@@ -2,9 +2,7 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"strconv"
@@ -86,7 +84,7 @@ type reply struct {
 	begun  bool
 }
 
-func writeReply(w http.ResponseWriter, request *http.Request, contentType string, response *query.Response, start time.Time) error {
+func (a *API) writeReply(w http.ResponseWriter, request *http.Request, contentType string, response *query.Response, start time.Time) error {
 	r := replies.Get().(*reply)
 	*r = reply{w: w, response: response, contentType: contentType, buf: r.buf[:0]}
 	defer func() {
@@ -101,7 +99,7 @@ func writeReply(w http.ResponseWriter, request *http.Request, contentType string
 	case arrowType:
 		f = &arrowRows{reply: r}
 	}
-	err := recovering(func() error { return encode(f, response, start) })
+	err := a.encode(f, response, start)
 	if err != nil && r.begun {
 		return begun{err, f.trailer}
 	} else if err != nil {
@@ -116,15 +114,12 @@ func writeReply(w http.ResponseWriter, request *http.Request, contentType string
 	return nil
 }
 
-func encode(f format, response *query.Response, start time.Time) error {
+func (a *API) encode(f format, response *query.Response, start time.Time) (err error) {
+	defer fault.Recover(a.Log, &err)
 	if err := f.head(response); err != nil {
 		return err
 	}
-	for {
-		batch, err := response.Result.Next()
-		if errors.Is(err, io.EOF) {
-			return f.tail(response, time.Since(start))
-		}
+	for batch, err := range response.Result.Batches {
 		if err == nil {
 			err = f.rows(batch)
 		}
@@ -132,6 +127,7 @@ func encode(f format, response *query.Response, start time.Time) error {
 			return err
 		}
 	}
+	return f.tail(response, time.Since(start))
 }
 
 // describeInHeader says what a JSON reply has in its body.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -75,7 +74,7 @@ func (a *API) admit(who audience) func(http.Handler) http.Handler {
 // begun is an error that came after the status and part of the body were sent.
 type begun struct {
 	error
-	// trailer, if set, says the problem in the reply's format.
+	// trailer says the problem in the reply's format.
 	trailer func(*problem) []byte
 }
 
@@ -85,7 +84,7 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (a *API) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		err := recovering(func() error { return h(w, r) })
+		err := a.serve(h, w, r)
 		if err == nil {
 			return
 		}
@@ -97,21 +96,9 @@ func (a *API) handle(h handler) http.HandlerFunc {
 	}
 }
 
-// panicked is a bug. Its stack goes to the log, not to the client.
-type panicked struct {
-	value any
-	stack []byte
-}
-
-func (p panicked) Error() string { return fmt.Sprintf("internal error: %v", p.value) }
-
-func recovering(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = panicked{value, debug.Stack()}
-		}
-	}()
-	return f()
+func (a *API) serve(h handler, w http.ResponseWriter, r *http.Request) (err error) {
+	defer fault.Recover(a.Log, &err)
+	return h(w, r)
 }
 
 func health(w http.ResponseWriter, _ *http.Request) error {

@@ -14,27 +14,11 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/iceblink/iceblink/internal/fault"
 )
 
 const prefix = "/api/v1"
-
-// operations lists what registers the routes under prefix.
-func (a *API) operations() []func(*routes) {
-	return []func(*routes){
-		a.statusOperations,
-		a.tokenOperations,
-		a.catalogOperations,
-		a.reflectionOperations,
-		a.historyOperations,
-		a.queryOperations,
-		a.loadOperations,
-		a.applyOperations,
-		a.signInOperations,
-		a.changeOperations,
-		a.metricsOperations,
-		a.advisorOperations,
-	}
-}
 
 // audience is who may call an operation.
 type audience int
@@ -77,7 +61,10 @@ func (a *API) routes() *routes {
 	// curl -d calls any body a form.
 	r.config.Formats = map[string]huma.Format{jsonType: format, "json": format, "application/x-www-form-urlencoded": format}
 	r.config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	for _, register := range a.operations() {
+	for _, register := range []func(*routes){
+		a.statusOperations, a.tokenOperations, a.catalogOperations, a.reflectionOperations, a.historyOperations, a.queryOperations,
+		a.loadOperations, a.applyOperations, a.signInOperations, a.changeOperations, a.metricsOperations, a.advisorOperations,
+	} {
 		register(r)
 	}
 	r.stream(spec{anyone, "GET /openapi.json", "getOpenAPI", "Get this document"}, func(w http.ResponseWriter, _ *http.Request) error {
@@ -132,14 +119,13 @@ func register[I, O any](r *routes, s spec, handle func(context.Context, *I) (*O,
 	op := s.operation()
 	group := humachi.New(r.router.With(r.api.admit(s.audience), jsonOnly), r.config)
 	huma.Register(group, op, func(ctx context.Context, input *I) (output *O, err error) {
-		err = recovering(func() (err error) {
-			output, err = handle(ctx, input)
-			return err
-		})
-		if err != nil {
-			return nil, r.api.problem(op.Path, err)
-		}
-		return output, nil
+		defer func() {
+			if err != nil {
+				output, err = nil, r.api.problem(op.Path, err)
+			}
+		}()
+		defer fault.Recover(r.api.Log, &err)
+		return handle(ctx, input)
 	})
 }
 

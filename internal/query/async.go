@@ -32,9 +32,15 @@ type spool struct {
 	results sync.Map
 }
 
-// spooled is one result, as an Arrow IPC file.
+// spooled is one result, as an Arrow IPC file. It outlives its statement by far,
+// so it holds neither the text nor the plan.
 type spooled struct {
-	execution *execution
+	owner *Principal
+	// discard stops the statement, and ends the wait for a client.
+	discard context.CancelCauseFunc
+	// freed is closed once its bytes no longer count.
+	freed chan struct{}
+
 	// done is closed once the rest is final.
 	done     chan struct{}
 	err      error
@@ -45,44 +51,45 @@ type spooled struct {
 	schema   *arrow.Schema
 	// ends has, for each batch, the number of rows up to its end.
 	ends []int64
-	// discarded ends when the result is no longer wanted.
-	discarded context.Context
-	discard   context.CancelFunc
-	// freed is closed once its bytes no longer count.
-	freed chan struct{}
 }
 
 // Submit starts a statement that outlives the request, and returns its id.
 func (s *Service) Submit(ctx context.Context, request Request) (string, error) {
-	result := &spooled{done: make(chan struct{}), freed: make(chan struct{})}
-	if err := s.reserve(result, spoolOverhead); err != nil {
-		s.spool.bytes.Add(-result.bytes)
-		return "", err
+	result := &spooled{owner: PrincipalOf(ctx), done: make(chan struct{}), freed: make(chan struct{})}
+	wanted, discard := context.WithCancelCause(WithPrincipal(s.background, result.owner))
+	result.discard = discard
+	var e *execution
+	err := s.reserve(result, spoolOverhead)
+	if err == nil {
+		e, err = s.begin(wanted, request)
 	}
-	e, err := s.begin(WithPrincipal(s.background, PrincipalOf(ctx)), request)
 	if err != nil {
-		s.spool.bytes.Add(-result.bytes)
+		discard(err)
+		s.free(result, 0)
 		return "", err
 	}
-	result.execution = e
-	result.discarded, result.discard = context.WithCancel(s.background)
-	s.spool.results.Store(e.id, result)
+	id := e.id
+	s.spool.results.Store(id, result)
 	s.work.Go(func() {
-		defer result.discard()
-		result.err = s.fillSpool(result)
-		if result.err != nil {
+		if result.err = s.fillSpool(e, result); result.err != nil {
 			s.free(result, spoolOverhead)
 		}
 		close(result.done)
-		select {
-		case <-result.discarded.Done():
-		case <-time.After(s.limits.SpoolAge):
-		}
-		s.spool.results.Delete(e.id)
-		s.free(result, 0)
-		close(result.freed)
+		s.work.Go(func() { s.expire(wanted, id, result) })
 	})
-	return e.id, nil
+	return id, nil
+}
+
+// expire frees a result once it is too old, or no longer wanted.
+func (s *Service) expire(wanted context.Context, id string, result *spooled) {
+	select {
+	case <-wanted.Done():
+	case <-time.After(s.limits.SpoolAge):
+		result.discard(nil)
+	}
+	s.spool.results.Delete(id)
+	s.free(result, 0)
+	close(result.freed)
 }
 
 func (s *Service) reserve(result *spooled, bytes int64) error {
@@ -102,15 +109,9 @@ func (s *Service) free(result *spooled, keep int64) {
 	result.bytes = keep
 }
 
-func (s *Service) fillSpool(result *spooled) (err error) {
-	// No request is here to keep a bug from ending the process.
-	defer func() {
-		if value := recover(); value != nil {
-			s.Log.Error("an asynchronous query panicked", "id", result.execution.id, "error", value)
-			err = errPanicked
-		}
-	}()
-	response, err := s.proceed(result.execution)
+func (s *Service) fillSpool(e *execution, result *spooled) (err error) {
+	defer fault.Recover(s.Log, &err)
+	response, err := s.proceed(e)
 	if err != nil {
 		return err
 	}
@@ -160,7 +161,7 @@ func (s *Service) writeSpool(result *spooled, rows *engine.Result) (err error) {
 }
 
 func (s *Service) spooledResult(ctx context.Context, id string) (*spooled, error) {
-	if known, ok := s.spool.results.Load(id); ok && PrincipalOf(ctx).sees(known.(*spooled).execution.principal) {
+	if known, ok := s.spool.results.Load(id); ok && PrincipalOf(ctx).sees(known.(*spooled).owner) {
 		return known.(*spooled), nil
 	}
 	return nil, errNoResult(id)
@@ -212,8 +213,7 @@ func (s *Service) Discard(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	result.execution.cancel(errCancelled)
-	result.discard()
+	result.discard(errCancelled)
 	select {
 	case <-result.freed:
 		return nil

@@ -159,3 +159,8 @@ func (c show) run(ctx context.Context, s *Service, _ Request) (*planner.Virtual,
 	query, fields, err := baseSQL(session, c.query)
 	return &planner.Virtual{Fields: fields, SQL: query}, err
 }
+
+// isUpdate reports whether a statement is one that changes something.
+func isUpdate(text *syntax.Text) bool {
+	return slices.ContainsFunc([]string{"create", "drop", "alter", "refresh", "insert", "delete"}, text.Tokens[0].Is)
+}

@@ -161,3 +161,15 @@ func (c *cursor) settings() map[string]string {
 	})
 	return settings
 }
+
+// parsePath reads a dotted name as SQL has it. form says what it should look like.
+func parsePath(name, form string) ([]string, error) {
+	if text, err := syntax.Lex(name); err == nil {
+		c := cursor{Text: text}
+		path := c.path()
+		if c.end(); c.err == nil {
+			return path, nil
+		}
+	}
+	return nil, fault.Errorf(fault.InvalidInput, `%q is not a name; write %s, with "quotes" around unusual parts`, name, form)
+}

@@ -8,10 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/iceblink/iceblink/catalog"
-	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
-	"github.com/iceblink/iceblink/internal/plan/syntax"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -45,21 +43,14 @@ func (s *Service) Datasets(ctx context.Context) ([]Dataset, error) {
 	return inSession(ctx, s, datasets)
 }
 
-// DatasetFields returns the columns of a table or view.
-func (s *Service) DatasetFields(ctx context.Context, d Dataset) ([]plan.Field, error) {
-	return inSession(ctx, s, d.fields)
-}
-
-// parsePath reads a dotted name as SQL has it. form says what it should look like.
-func parsePath(name, form string) ([]string, error) {
-	if text, err := syntax.Lex(name); err == nil {
-		c := cursor{Text: text}
-		path := c.path()
-		if c.end(); c.err == nil {
-			return path, nil
-		}
+// DatasetSchema returns the columns of a listed table or view, also as Arrow has them.
+func (s *Service) DatasetSchema(ctx context.Context, d Dataset) ([]plan.Field, *arrow.Schema, error) {
+	fields, err := inSession(ctx, s, d.fields)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil, fault.Errorf(fault.InvalidInput, `%q is not a name; write %s, with "quotes" around unusual parts`, name, form)
+	schema, err := s.arrowSchema(ctx, fields)
+	return fields, schema, err
 }
 
 // Namespace finds a namespace that a token can be limited to.
@@ -136,61 +127,16 @@ func (s *Service) SQLName(name catalog.Name) string {
 	return plan.JoinEach(parts, ".", s.Engine.Identifier)
 }
 
-func (d Dataset) fields(session *planner.Session) ([]plan.Field, error) {
+// fields returns none for a broken view or an unreadable table, which must not hide the others of a listing.
+func (d Dataset) fields(session *planner.Session) (fields []plan.Field, err error) {
+	var table *catalog.Table
 	if d.View != nil {
-		return session.DescribeView(*d.View)
+		fields, err = session.DescribeView(*d.View)
+	} else if table, err = session.Table(d.Name.Parts()); err == nil {
+		fields = table.Current().Fields()
 	}
-	found, err := session.Table(d.Name.Parts())
-	if err != nil {
+	if fault.IsOutage(err) {
 		return nil, err
 	}
-	return found.Current().Fields(), nil
-}
-
-// ArrowSchema returns the schema of a result with these columns.
-func (s *Service) ArrowSchema(ctx context.Context, fields []plan.Field) (*arrow.Schema, error) {
-	result, err := s.Engine.Query(ctx, engine.Statement{SQL: "SELECT " + plan.NullsSQL(fields), AsWritten: true})
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	result.Rename(plan.Names(fields))
-	return result.Schema(), nil
-}
-
-// Description is what is known of a statement before it runs.
-type Description struct {
-	Params  int
-	IsQuery bool
-	// Fields and Schema are nil for a command.
-	Fields []plan.Field
-	Schema *arrow.Schema
-}
-
-// Describe checks a statement without running it. If the request has no
-// parameters, NULLs stand in for them.
-func (s *Service) Describe(ctx context.Context, request Request) (Description, error) {
-	text, err := syntax.Lex(request.SQL)
-	if err != nil {
-		return Description{}, locate(err, request.SQL)
-	}
-	d := Description{Params: text.ParamCount()}
-	if request.Params == nil && d.Params <= len(text.Tokens) {
-		request.Params = make([]any, d.Params)
-	}
-	text, command, err := parse(ctx, request)
-	if d.IsQuery = command == nil; err != nil || !d.IsQuery {
-		return d, locate(err, request.SQL)
-	}
-	d.Fields, err = planOnly(ctx, s, request, func(session *planner.Session) ([]plan.Field, error) {
-		source, _, err := resolveQuery(session, text, request)
-		if err != nil {
-			return nil, err
-		}
-		return session.Describe(source)
-	})
-	if err == nil {
-		d.Schema, err = s.ArrowSchema(ctx, d.Fields)
-	}
-	return d, err
+	return fields, session.Context().Err()
 }

@@ -40,7 +40,7 @@ type execution struct {
 	sql, notice               string
 	queued, planning, elapsed time.Duration
 	acceleration              planner.Acceleration
-	baseOnly, cached          bool
+	baseOnly, cached, update  bool
 	err                       error
 }
 
@@ -131,7 +131,6 @@ func (s *Service) finish(e *execution, err error) error {
 var (
 	errCancelled = fault.Errorf(fault.Cancelled, "the statement was cancelled")
 	errAbandoned = fault.Errorf(fault.Cancelled, "the client left before the last row")
-	errPanicked  = errors.New("internal error; the server's log has more")
 )
 
 // Cancel stops a statement that the caller may see. One that has finished stays as it is.

@@ -24,8 +24,8 @@ func (s *Service) administer(ctx context.Context, statement string, change func(
 	}
 	e.isCommand.Store(true)
 	e.stopTimer()
-	err = errPanicked
 	defer func() { err = s.finish(e, err) }()
+	defer fault.Recover(s.Log, &err)
 	if err := s.awaitTurn(e); err != nil {
 		return err
 	}

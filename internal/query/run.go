@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"strconv"
 	"time"
 
@@ -35,9 +34,6 @@ type Request struct {
 	Protocol string
 }
 
-// Literal is a parameter that a protocol has written as SQL.
-type Literal string
-
 // Response is a running statement. Its Result must be closed.
 type Response struct {
 	ID          string
@@ -47,6 +43,8 @@ type Response struct {
 	Cached      bool
 	// Staleness is how old the answer may be; zero unless staleness was allowed.
 	Staleness time.Duration
+	// Update is set for a statement that has changed something.
+	Update bool
 	// Notice is a remark that goes with a command's rows.
 	Notice string
 
@@ -76,26 +74,21 @@ func (s *Service) Run(ctx context.Context, request Request) (*Response, error) {
 	return s.proceed(e)
 }
 
-func (s *Service) proceed(e *execution) (response *Response, err error) {
-	// Should start panic, the turn must still be given back.
-	err = errPanicked
-	defer func() {
-		if err != nil {
-			err = s.finish(e, locate(err, e.request.SQL))
-		}
-	}()
+// proceed takes a statement that has begun as far as its result.
+func (s *Service) proceed(e *execution) (*Response, error) {
 	result, err := s.start(e)
 	if err != nil {
-		return nil, err
+		return nil, s.finish(e, locate(err, e.request.SQL))
 	}
 	d := &delivery{service: s, execution: e, result: result}
 	return &Response{
-		ID: e.id, Result: engine.NewResult(result.Fields, result.Schema(), d), Cached: e.cached, Notice: e.notice, delivery: d,
+		ID: e.id, Result: engine.NewResult(result.Fields, result.Schema(), d), Cached: e.cached, Update: e.update, Notice: e.notice, delivery: d,
 		Reflections: e.acceleration.Reflections, Verdicts: e.acceleration.Verdicts, Staleness: e.acceleration.Staleness,
 	}, nil
 }
 
-func (s *Service) start(e *execution) (*engine.Result, error) {
+func (s *Service) start(e *execution) (result *engine.Result, err error) {
+	defer fault.Recover(s.Log, &err)
 	if err := s.awaitTurn(e); err != nil {
 		return nil, err
 	}
@@ -108,12 +101,16 @@ func (s *Service) start(e *execution) (*engine.Result, error) {
 		e.sql = text.SQL
 	}
 	if command != nil {
+		e.update = isUpdate(text)
 		return s.runCommand(e, command)
 	}
 	session := s.sessionFor(e.ctx, e.request)
-	result, err := s.runQuery(e, session, text)
-	if err != nil {
-		session.Close()
+	defer func() {
+		if result == nil {
+			session.Close()
+		}
+	}()
+	if result, err = s.runQuery(e, session, text); err != nil {
 		return nil, err
 	}
 	result.OnClose(session.Close)
@@ -239,34 +236,4 @@ func withFrom(text *syntax.Text) (*syntax.Text, error) {
 		return text, nil
 	}
 	return syntax.Lex(verb + " FROM " + c.rest())
-}
-
-func bindParams(text *syntax.Text, params []any) (_ *syntax.Text, err error) {
-	literals := make([]string, len(params))
-	for i, param := range params {
-		if literals[i], err = literal(param); err != nil {
-			return nil, err
-		}
-	}
-	return text.WithParams(literals)
-}
-
-func literal(param any) (string, error) {
-	switch value := param.(type) {
-	case nil:
-		return "NULL", nil
-	case bool:
-		return strconv.FormatBool(value), nil
-	case string:
-		return plan.QuoteText(value), nil
-	case Literal:
-		return string(value), nil
-	case plan.Value:
-		return value.SQL(), nil
-	case json.Number:
-		if _, err := json.Marshal(value); err == nil && value != "" {
-			return value.String(), nil
-		}
-	}
-	return "", fault.Errorf(fault.InvalidInput, "a parameter must be null, a boolean, a number or a string, not %v", param)
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections/advisor"
@@ -107,9 +106,8 @@ func datasetsTable(session *planner.Session, which string) (*planner.Virtual, er
 		}
 		switch {
 		case which == "columns":
-			// A broken view or an unreadable table must not hide the others.
 			fields, err := d.fields(session)
-			if fault.Is(err, fault.Unavailable) || session.Context().Err() != nil {
+			if err != nil {
 				return nil, err
 			}
 			for i, field := range fields {
