@@ -15,6 +15,8 @@ type Options[K comparable, V any] struct {
 	Weight func(K, V) int
 	// An entry goes Lifetime after it was set, or Idle after its last use.
 	Lifetime, Idle time.Duration
+	// Gone is called, on a goroutine of its own, with each value that has left.
+	Gone func(V)
 }
 
 // Cache is safe for concurrent use.
@@ -35,6 +37,9 @@ func New[K comparable, V any](o Options[K, V]) Cache[K, V] {
 	if o.Weight != nil {
 		untyped.Weight = func(key, value any) int { return o.Weight(key.(K), value.(V)) }
 	}
+	if o.Gone != nil {
+		untyped.Gone = func(value any) { o.Gone(value.(V)) }
+	}
 	return Cache[K, V]{newStore(untyped)}
 }
 
@@ -46,6 +51,9 @@ func newStore(o Options[any, any]) store {
 	if o.Weight != nil {
 		options.MaximumSize, options.MaximumWeight = 0, uint64(o.Max)
 		options.Weigher = func(key, value any) uint32 { return uint32(min(o.Weight(key, value), math.MaxInt32)) }
+	}
+	if o.Gone != nil {
+		options.OnDeletion = func(e otter.DeletionEvent[any, any]) { o.Gone(e.Value) }
 	}
 	if o.Lifetime > 0 {
 		options.ExpiryCalculator = otter.ExpiryWriting[any, any](o.Lifetime)

@@ -45,7 +45,7 @@ func NewDialect(ctx context.Context, engine Engine) (*Dialect, error) {
 		Parser: syntax.NewParser(engine.Parse), engine: engine, functions: functions,
 		described: syntax.NewTextCache[description](),
 		folded:    syntax.NewTextCache[[]sql.NullString](),
-		standIns:  syntax.NewTextCache[string](),
+		standIns:  newStandIns(engine),
 	}, nil
 }
 
