@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/iceblink/iceblink/internal/plan"
 )
@@ -59,6 +58,3 @@ func (s *Session) AnswerKey(source *plan.Source, settings ...string) (_ AnswerKe
 func (q *Query) IsExact() bool {
 	return !slices.ContainsFunc(q.chosen, func(c *candidate) bool { return c.age > 0 })
 }
-
-// Age is how old the session's snapshots may be.
-func (s *Session) Age() time.Duration { return s.pinAge() }

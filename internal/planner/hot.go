@@ -20,6 +20,9 @@ type hotTable struct {
 	loaded      chan struct{}
 	rows, bytes int64
 	err         error
+	// extent is for a table of touched keys, once it has been measured.
+	measured sync.Once
+	extent   extent
 	// users and lastUse are guarded by the cache's lock.
 	users   int
 	lastUse uint64

@@ -79,7 +79,7 @@ func (s *Session) inMemory(at slot, version string, like plan.Table, width int64
 }
 
 func (s *Session) reading(table *hotTable, like plan.Table) *plan.Table {
-	return s.table(like.Name, like.Fields, sqlRows{from: table.name, rows: table.rows, hot: true})
+	return s.table(like.Name, like.Fields, sqlRows{from: table.name, hot: table})
 }
 
 // onceLoaded is inMemory for a query that does not wait: until the table has been

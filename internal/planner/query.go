@@ -53,13 +53,13 @@ func (s *Session) Plan(source *plan.Source, choice Choice) (*Query, error) {
 	if !choice.None {
 		q.Acceleration = s.accelerate(bound, choice)
 	}
-	q.Staleness = max(q.Staleness, s.pinAge())
+	q.Staleness = max(q.Staleness, s.Age())
 	return q, nil
 }
 
-// pinAge is how long ago the catalog last vouched for the session's tables, if
+// Age is how long ago the catalog last vouched for the session's tables, if
 // it was not asked this time.
-func (s *Session) pinAge() (age time.Duration) {
+func (s *Session) Age() (age time.Duration) {
 	if s.maxStaleness == 0 {
 		return 0
 	}
@@ -187,7 +187,7 @@ func (q *Query) abandon(cause error) {
 			q.session.suspect(c.reflection, q.session.checkStorage(c))
 		}
 	}
-	q.Acceleration = Acceleration{Verdicts: q.Verdicts, Staleness: q.session.pinAge()}
+	q.Acceleration = Acceleration{Verdicts: q.Verdicts, Staleness: q.session.Age()}
 }
 
 // RewrittenSQL shows the rewritten plan with names in place of files, or is "".

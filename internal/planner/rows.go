@@ -89,8 +89,7 @@ type sqlRows struct {
 	from string
 	// fields names the columns; without it, field n is the column cn.
 	fields []plan.Field
-	rows   int64
-	hot    bool
+	hot    *hotTable
 }
 
 func hotColumn(field plan.Field) string { return "c" + strconv.Itoa(field.ID) }
@@ -158,7 +157,9 @@ func (s *Session) statement(r plan.Relation) (engine.Statement, error) {
 	inMemory, rows, pairs := true, int64(0), 1.0
 	for _, scan := range plan.Scans(r) {
 		source, _ := s.rows[scan.Table.ID].(sqlRows)
-		inMemory, rows, pairs = inMemory && source.hot, rows+source.rows, pairs*float64(max(source.rows, 1))
+		if inMemory = inMemory && source.hot != nil; inMemory {
+			rows, pairs = rows+source.hot.rows, pairs*float64(max(source.hot.rows, 1))
+		}
 	}
 	printed, err := plan.Print(r, plan.Options{Source: s.source, Parameters: inMemory})
 	small := inMemory && rows <= rowGroupRows && pairs <= maxDirectPairs

@@ -229,7 +229,7 @@ func (s *Session) writeSome(shape *layout.Shape, built plan.Relation, sortOrder 
 	}
 	defer os.RemoveAll(dir)
 	columns := built.Columns()
-	by, order := columns[:len(columns)-len(shape.States)], ""
+	by, order := columns[:shape.Grain()], ""
 	var terms []string
 	for _, term := range sortOrder {
 		if i := slices.IndexFunc(shape.Fields, func(f plan.Field) bool { return strings.EqualFold(f.Name, SortColumn(term)) }); i >= 0 {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"database/sql"
 	"regexp"
 	"strconv"
 
@@ -13,11 +14,15 @@ type touchedKeys struct {
 	shape *layout.Shape
 	table *plan.Table
 	// keys are the positions, among the shape's fields, of the table's first columns.
-	keys []int
-	isEmpty   bool
-	// bounds holds, by key, the least and greatest value, where none is NULL, and
-	// periods does that for times. They let a scan skip the files and row groups
-	// that hold no touched key.
+	keys    []int
+	isEmpty bool
+	extent
+}
+
+// extent says, by key, where the touched values lie, if none is NULL. It lets a
+// scan skip the files and row groups that hold no touched key.
+type extent struct {
+	// bounds holds the least and the greatest value of what is not a time.
 	bounds  map[int][2]plan.Value
 	periods map[int][]period
 }
@@ -26,49 +31,67 @@ type touchedKeys struct {
 type period struct{ from, to int64 }
 
 func (d *Diff) touched(fields []plan.Field, keys []int, rows plan.Relation) (*touchedKeys, error) {
-	s, shape := d.session, d.bound.Shape
+	s := d.session
 	like := plan.Table{Name: d.bound.Name + " (touched)", Fields: fields}
 	table, err := s.inMemory(slot{d.bound.ID, "touched"}, d.key(), like, rowBytes(fields, nil), func() (plan.Relation, error) { return rows, nil })
 	if err != nil {
 		return nil, err
 	}
-	source := s.rows[table.ID].(sqlRows)
-	t := &touchedKeys{shape: shape, table: table, keys: keys, isEmpty: source.rows == 0, bounds: map[int][2]plan.Value{}, periods: map[int][]period{}}
-	scan := plan.NewScan(table)
-	summary := &plan.Block{From: plan.FromOne(scan), Group: plan.GroupBy()}
+	hot := s.rows[table.ID].(sqlRows).hot
+	t := &touchedKeys{shape: d.bound.Shape, table: table, keys: keys, isEmpty: hot.rows == 0}
+	hot.measured.Do(func() { hot.extent = s.extentOf(t) })
+	t.extent = hot.extent
+	return t, nil
+}
+
+func (s *Session) extentOf(t *touchedKeys) extent {
+	scan := plan.NewScan(t.table)
 	var bounded []int
-	for i, key := range keys {
+	var values, limits []plan.Expr
+	for i, key := range t.keys {
 		value := plan.Expr(scan.Cols[i])
-		if bucket, ok := shape.Buckets[key]; ok && !bucket.Epoch {
+		if bucket, ok := t.shape.Buckets[key]; ok && !bucket.Epoch {
 			value = bucket.Start(value)
-		} else if t := shape.Fields[key].Type; !t.IsInteger() && t != plan.Varchar {
+		} else if t := t.shape.Fields[key].Type; !t.IsInteger() && t != plan.Varchar {
 			continue
 		}
 		complete := plan.Fn(plan.OpEqual, plan.Agg("count", value), plan.RowCount.Build())
-		summary.Output("", plan.When(complete, plan.Agg("min", value)))
-		summary.Output("", plan.Agg("max", value))
-		bounded = append(bounded, key)
+		limits = append(limits, plan.When(complete, plan.Agg("min", value)), plan.Agg("max", value))
+		bounded, values = append(bounded, key), append(values, value)
 	}
-	text, err := s.SQL(summary)
-	if err != nil {
-		return nil, err
-	}
-	// The table's name is never used again, so its summary can be remembered.
-	row := s.Row(text)
+	e := extent{map[int][2]plan.Value{}, map[int][]period{}}
+	row := s.summary(scan, limits...)
 	for i := 0; row != nil && i < len(bounded); i++ {
-		key, greatest := bounded[i], summary.Select[2*i+1].(*plan.Aggregate)
-		valueType := s.TypeOf(greatest)
+		key, valueType := bounded[i], s.TypeOf(values[i])
 		low, hasLow := plan.ParseValue(row[2*i].String, valueType)
 		high, hasHigh := plan.ParseValue(row[2*i+1].String, valueType)
 		switch {
 		case !row[2*i].Valid || !hasLow || !hasHigh:
 		case valueType.IsTime():
-			t.periods[key] = s.periods(scan, greatest.Args[0], shape.Buckets[key].Grain, low.Micros(), high.Micros())
+			e.periods[key] = s.periods(scan, values[i], t.shape.Buckets[key].Grain, low.Micros(), high.Micros())
 		default:
-			t.bounds[key] = [2]plan.Value{low, high}
+			e.bounds[key] = [2]plan.Value{low, high}
 		}
 	}
-	return t, nil
+	return e
+}
+
+// summary returns some aggregates of a table in memory as text, or nil. Other
+// sessions share the outcome, so it outlives this one's request.
+func (s *Session) summary(scan *plan.Scan, aggregates ...plan.Expr) []sql.NullString {
+	b := &plan.Block{From: plan.FromOne(scan), Group: plan.GroupBy()}
+	for _, aggregate := range aggregates {
+		b.Output("", aggregate)
+	}
+	text, err := s.SQL(b)
+	if err != nil || aggregates == nil {
+		return nil
+	}
+	rows, err := s.Engine.Evaluate(s.hot.ctx, "", text)
+	if err != nil {
+		return nil
+	}
+	return rows[0]
 }
 
 // timeCells is how finely a span of time is searched for gaps.
@@ -79,7 +102,7 @@ var touchedCells = regexp.MustCompile(`1(0{0,3}1)*`)
 
 // periods covers the buckets that start at some rows' values, of which low is the
 // first and high the last. A few scattered deletes then read no more than a few recent ones.
-func (s *Session) periods(rows plan.Relation, start plan.Expr, grain plan.Grain, low, high int64) (periods []period) {
+func (s *Session) periods(rows *plan.Scan, start plan.Expr, grain plan.Grain, low, high int64) (periods []period) {
 	whole := []period{{low, grain.Next(high)}}
 	if high <= grain.Next(low) {
 		return whole
@@ -87,13 +110,11 @@ func (s *Session) periods(rows plan.Relation, start plan.Expr, grain plan.Grain,
 	number := func(n int64) plan.Expr { return plan.Cast(plan.Number(strconv.FormatInt(n, 10)), plan.BigInt) }
 	width := (high-low)/timeCells + 1
 	cell := plan.Fn("//", plan.Fn("-", plan.Fn("epoch_us", start), number(low)), number(width))
-	cells := &plan.Block{From: plan.FromOne(rows), Group: plan.GroupBy()}
-	cells.Output("", plan.Agg("bitstring_agg", cell, number(0), number(timeCells-1)))
-	text, err := s.SQL(cells)
-	if err != nil || s.Row(text) == nil {
+	cells := s.summary(rows, plan.Agg("bitstring_agg", cell, number(0), number(timeCells-1)))
+	if cells == nil {
 		return whole
 	}
-	for _, run := range touchedCells.FindAllStringIndex(s.Row(text)[0].String, -1) {
+	for _, run := range touchedCells.FindAllStringIndex(cells[0].String, -1) {
 		next := period{grain.Ceil(low + int64(run[0])*width), grain.Next(min(high, low+int64(run[1])*width-1))}
 		if last := len(periods) - 1; last >= 0 && periods[last].to >= next.from {
 			periods[last].to = next.to
