@@ -44,17 +44,17 @@ func digest(token string) string {
 func NewGuard(ctx context.Context, adminToken string, queries *query.Service) (*Guard, error) {
 	g := &Guard{queries: queries, admin: digest(adminToken)}
 	g.holders.Store(&map[string]holder{})
-	queries.Store().Follow(g.Reload, store.Tokens)
-	return g, g.Reload(ctx)
+	queries.Store().Follow(g.catchUp, store.Tokens)
+	return g, g.catchUp(ctx)
 }
 
-// Reload reads the named tokens again, and stops the statements of those that are gone.
-func (g *Guard) Reload(ctx context.Context) error {
+func (g *Guard) catchUp(ctx context.Context) error {
 	g.changes.Lock()
 	defer g.changes.Unlock()
 	return g.reload(ctx)
 }
 
+// reload reads the named tokens again, and stops the statements of those that are gone.
 func (g *Guard) reload(ctx context.Context) error {
 	tokens, err := store.All[Token](ctx, g.queries.Store(), store.Tokens)
 	if err != nil {

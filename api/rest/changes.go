@@ -41,9 +41,7 @@ func (a *API) changes(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	if a.Stopping != nil {
-		defer context.AfterFunc(a.Stopping, cancel)()
-	}
+	defer context.AfterFunc(a.Stopping, cancel)()
 	stream := eventStream{w: w}
 	err := a.Queries.Changes(ctx, name, lastID, func(events ...follow.Event) error {
 		if _, err := a.Guard.Authenticate(r.Header.Get("Authorization")); err != nil {

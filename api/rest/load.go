@@ -7,23 +7,12 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/iceblink/iceblink/internal/load"
-	"github.com/iceblink/iceblink/internal/plan"
 )
-
-type column struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-}
-
-func columnsOf(fields []plan.Field) []column {
-	return mapped(fields, func(f plan.Field) column { return column{f.Name, string(f.Type)} })
-}
 
 type loadReply struct {
 	Rows    int64    `json:"rows"`
@@ -91,52 +80,10 @@ func loadOptions(rawQuery string) (table string, opts load.Options, err error) {
 	if err != nil {
 		return "", opts, invalid("read the URL's parameters: %w", err)
 	}
-	for name, values := range params {
-		switch value := values[len(values)-1]; name {
-		case "table":
-			table = value
-		case "format":
-			opts.Format = value
-		case "encoding":
-			opts.Encoding = value
-		case "delimiter":
-			opts.Delimiter = value
-		case "date-format":
-			opts.DateFormat = value
-		case "null":
-			opts.Null = values
-		case "skip":
-			opts.Skip, err = strconv.Atoi(value)
-		case "header":
-			opts.Header = new(bool)
-			*opts.Header, err = strconv.ParseBool(value)
-		case "decimal-comma":
-			opts.DecimalComma, err = strconv.ParseBool(value)
-		case "ignore-unknown":
-			opts.IgnoreUnknown, err = strconv.ParseBool(value)
-		case "type":
-			opts.Types, err = columnTypes(values)
-		default:
-			err = errors.New("there is no such option")
-		}
-		if err != nil {
-			return "", opts, invalid("the option %q: %w", name, err)
-		}
-	}
-	if table == "" {
+	if table = params.Get("table"); table == "" {
 		return "", opts, invalid("name the table, as in ?table=sales.orders")
 	}
-	return table, opts, nil
-}
-
-func columnTypes(values []string) (map[string]string, error) {
-	types := map[string]string{}
-	for _, value := range values {
-		i := strings.LastIndexByte(value, '=')
-		if i < 1 {
-			return nil, invalid("%q is not COLUMN=TYPE", value)
-		}
-		types[value[:i]] = value[i+1:]
-	}
-	return types, nil
+	params.Del("table")
+	opts, err = load.ParseOptions(params)
+	return table, opts, err
 }

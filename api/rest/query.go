@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/store"
 	"github.com/iceblink/iceblink/internal/units"
@@ -41,6 +42,15 @@ type queryReply struct {
 	Truncated    bool         `json:"truncated,omitempty" doc:"There are more rows than were asked for."`
 	Notice       string       `json:"notice,omitempty" doc:"A remark that goes with a command's rows."`
 	ElapsedMS    float64      `json:"elapsed_ms"`
+}
+
+type column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+func columnsOf(fields []plan.Field) []column {
+	return mapped(fields, func(f plan.Field) column { return column{f.Name, string(f.Type)} })
 }
 
 type acceleration struct {

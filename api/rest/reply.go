@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/munnerz/goautoneg"
 
+	"github.com/iceblink/iceblink/internal/csvfield"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/query"
 	"github.com/iceblink/iceblink/internal/units"
@@ -95,7 +96,7 @@ func (a *API) writeReply(w http.ResponseWriter, request *http.Request, contentTy
 	var f format = &jsonRows{reply: r}
 	switch contentType {
 	case csvType:
-		f = &csvRows{reply: r, verbatim: request.URL.Query().Get("verbatim") == "true"}
+		f = &csvRows{reply: r, fields: csvfield.Writer{Verbatim: request.URL.Query().Get("verbatim") == "true"}}
 	case arrowType:
 		f = &arrowRows{reply: r}
 	}

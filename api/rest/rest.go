@@ -25,7 +25,7 @@ type API struct {
 	Log     *slog.Logger
 	// FlightURL is where Flight SQL is served, if anywhere.
 	FlightURL string
-	// Stopping, if set, ends the streams that would otherwise never end.
+	// Stopping ends the streams that would otherwise never end.
 	Stopping context.Context
 }
 

@@ -14,28 +14,15 @@ import (
 // csvRows writes a header and a line for each row. Values are spelled as in JSON.
 type csvRows struct {
 	*reply
-	// verbatim leaves alone the text that a spreadsheet would run.
-	verbatim bool
-	isText   []bool
-	value    []byte
-}
-
-func (r *csvRows) field(column int, text string, isText bool) {
-	if column > 0 {
-		r.buf = append(r.buf, ',')
-	}
-	if isText && !r.verbatim {
-		text = csvfield.Defuse(text)
-	}
-	r.buf = csvfield.Append(r.buf, text)
+	fields csvfield.Writer
+	value  []byte
 }
 
 func (r *csvRows) head(response *query.Response) error {
 	r.describeInHeader()
 	r.contentType = csvType + "; charset=utf-8; header=present"
-	for i, field := range response.Result.Fields {
-		r.field(i, field.Name, true)
-		r.isText = append(r.isText, csvfield.HoldsText(string(field.Type)))
+	for _, field := range response.Result.Fields {
+		r.buf = r.fields.Column(r.buf, field.Name, string(field.Type))
 	}
 	r.buf = append(r.buf, "\r\n"...)
 	return nil
@@ -45,12 +32,8 @@ func (r *csvRows) rows(batch arrow.RecordBatch) error {
 	columns, err := arrowjson.NewRows(batch)
 	for row := 0; err == nil && row < int(batch.NumRows()); row++ {
 		for i, encode := range columns {
-			switch r.value = encode(r.value[:0], row); {
-			case string(r.value) != "null":
-				r.field(i, arrowjson.Text(r.value), r.isText[i])
-			case i > 0:
-				r.buf = append(r.buf, ',')
-			}
+			r.value = encode(r.value[:0], row)
+			r.buf = r.fields.Value(r.buf, i, r.value)
 		}
 		r.buf = append(r.buf, "\r\n"...)
 		err = r.spill()

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/query"
 )
 
 func applyCommand() *cobra.Command {
@@ -24,13 +24,13 @@ func applyCommand() *cobra.Command {
 	withSession(cmd, func(ctx context.Context, s *session, paths []string) error {
 		ctx, stop := interruptible(ctx)
 		defer stop()
-		scripts := make([]client.Script, len(paths))
+		scripts := make([]query.Script, len(paths))
 		for i, path := range paths {
 			sql, err := readScript(path, cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
-			scripts[i] = client.Script{Name: path, SQL: sql}
+			scripts[i] = query.Script{Name: path, SQL: sql}
 		}
 		steps, err := s.client.PlanApply(ctx, scripts, prune)
 		if err != nil {
@@ -56,11 +56,14 @@ func readScript(path string, stdin io.Reader) (string, error) {
 	return client.ReadScript(file, path)
 }
 
-func (s *session) apply(ctx context.Context, steps []client.Step, dryRun bool) error {
-	counts, changes := map[string]int{}, 0
+func (s *session) apply(ctx context.Context, steps []query.Step, dryRun bool) error {
+	changes, unlisted := 0, ""
 	for _, step := range steps {
 		say(s.out, "%-9s  %s %s", step.Action, step.Kind, printable(step.Name))
-		if counts[step.Action]++; step.SQL == "" {
+		if step.Action == "unlisted" {
+			unlisted = " What is unlisted stays; --prune drops it."
+		}
+		if step.SQL == "" {
 			continue
 		}
 		if !dryRun {
@@ -70,18 +73,13 @@ func (s *session) apply(ctx context.Context, steps []client.Step, dryRun bool) e
 		}
 		changes++
 	}
-	var summary []string
 	switch {
 	case changes == 0:
-		summary = append(summary, "Nothing to change.")
+		say(s.status, "Nothing to change.%s", unlisted)
 	case dryRun:
-		summary = append(summary, fmt.Sprintf("A dry run: %s to make.", english.Plural(changes, "change", "")))
+		say(s.status, "A dry run: %s to make.%s", english.Plural(changes, "change", ""), unlisted)
 	default:
-		summary = append(summary, fmt.Sprintf("Made %s.", english.Plural(changes, "change", "")))
+		say(s.status, "Made %s.%s", english.Plural(changes, "change", ""), unlisted)
 	}
-	if counts["unlisted"] > 0 {
-		summary = append(summary, "What is unlisted stays; --prune drops it.")
-	}
-	say(s.status, "%s", strings.Join(summary, " "))
 	return nil
 }

@@ -15,23 +15,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/load"
 )
-
-// loadFlags are named as the load endpoint's parameters are, and passed on as they are.
-func loadFlags() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("load", pflag.ContinueOnError)
-	flags.String("format", "", "parquet, csv or jsonl (default: by each file's name)")
-	flags.String("encoding", "", "the text encoding, such as windows-1252 (default: UTF-8, or by byte-order mark)")
-	flags.String("delimiter", "", "the CSV separator (default: the comma, semicolon, tab or bar in the header)")
-	flags.Int("skip", 0, "pass over this many lines above the CSV header")
-	flags.Bool("header", true, "the first CSV line has the column names")
-	flags.String("date-format", "", "the strptime `layout` of dates, such as %d/%m/%Y")
-	flags.Bool("decimal-comma", false, "read 1.234,5 as a number")
-	flags.StringArray("null", nil, "`text` that means NULL (repeats)")
-	flags.StringArray("type", nil, "give a column its type, and allow rounding to it (`COLUMN=TYPE`; repeats)")
-	flags.Bool("ignore-unknown", false, "leave out columns that the table lacks")
-	return flags
-}
 
 func changedFlags(flags *pflag.FlagSet) url.Values {
 	values := url.Values{}
@@ -46,7 +31,7 @@ func changedFlags(flags *pflag.FlagSet) url.Values {
 }
 
 func loadCommand() *cobra.Command {
-	options := loadFlags()
+	options := load.Flags()
 	cmd, _ := withSession(&cobra.Command{
 		Use: "load NS.TABLE FILE...", Short: "Create or append to a table from Parquet, CSV or JSON Lines, all or nothing", Args: cobra.MinimumNArgs(2),
 	}, func(ctx context.Context, s *session, args []string) error {

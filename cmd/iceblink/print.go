@@ -56,10 +56,12 @@ func printRows(s *session, columns []client.Column, rows [][]client.Cell) error 
 }
 
 var printers = map[outputFormat]func(io.Writer) printer{
-	"table":   func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
-	"csv":     func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
-	"raw-csv": func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w), verbatim: true} },
-	"json":    func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },
+	"table": func(w io.Writer) printer { return &tablePrinter{out: bufio.NewWriter(w)} },
+	"csv":   func(w io.Writer) printer { return &csvPrinter{out: bufio.NewWriter(w)} },
+	"raw-csv": func(w io.Writer) printer {
+		return &csvPrinter{out: bufio.NewWriter(w), fields: csvfield.Writer{Verbatim: true}}
+	},
+	"json": func(w io.Writer) printer { return &jsonPrinter{out: bufio.NewWriter(w)} },
 }
 
 // printable escapes what would move the cursor or restyle a terminal.
@@ -82,14 +84,6 @@ func printableLines(text string) string {
 		lines[i] = printable(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
-}
-
-func names(columns []client.Column) []string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return names
 }
 
 const (
@@ -129,9 +123,9 @@ func (p *tablePrinter) end(columns []client.Column) error {
 	if p.widths != nil || len(columns) == 0 {
 		return p.out.Flush()
 	}
-	header, rule := names(columns), make([]string, len(columns))
+	header, rule := make([]string, len(columns)), make([]string, len(columns))
 	for i, column := range columns {
-		header[i] = printable(header[i])
+		header[i] = printable(column.Name)
 		width := runewidth.StringWidth(header[i])
 		for _, row := range p.held {
 			width = max(width, runewidth.StringWidth(row[i]))
@@ -158,43 +152,31 @@ func (p *tablePrinter) line(texts []string) error {
 	return err
 }
 
-// csvPrinter writes NULL as nothing and an empty string as "", which
-// encoding/csv cannot, so that "iceblink load" reads the same values back.
 type csvPrinter struct {
-	out *bufio.Writer
-	// verbatim leaves alone the text that a spreadsheet would run as a formula.
-	verbatim bool
-	begun    bool
-}
-
-func (p *csvPrinter) field(text string, isText bool) string {
-	if isText && !p.verbatim {
-		text = csvfield.Defuse(text)
-	}
-	return string(csvfield.Append(nil, text))
+	out    *bufio.Writer
+	fields csvfield.Writer
+	begun  bool
 }
 
 func (p *csvPrinter) header(columns []client.Column) {
 	if p.begun {
 		return
 	}
-	fields := names(columns)
-	for i, name := range fields {
-		fields[i] = p.field(name, true)
+	var line []byte
+	for _, column := range columns {
+		line = p.fields.Column(line, column.Name, column.Type)
 	}
-	_, _ = p.out.WriteString(strings.Join(fields, ",") + "\n")
+	_, _ = p.out.Write(append(line, '\n'))
 	p.begun = true
 }
 
 func (p *csvPrinter) row(columns []client.Column, row []client.Cell) error {
 	p.header(columns)
-	fields := make([]string, len(row))
+	line := p.out.AvailableBuffer()
 	for i, cell := range row {
-		if !cell.IsNull() {
-			fields[i] = p.field(cell.String(), csvfield.HoldsText(columns[i].Type))
-		}
+		line = p.fields.Value(line, i, cell.RawMessage)
 	}
-	_, err := p.out.WriteString(strings.Join(fields, ",") + "\n")
+	_, err := p.out.Write(append(line, '\n'))
 	return err
 }
 

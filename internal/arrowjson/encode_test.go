@@ -17,7 +17,8 @@ func encode(t *testing.T, e *duckdb.Engine, query string) []string {
 	require.NoError(t, err, query)
 	defer result.Close()
 	var lines []string
-	for batch, err := result.Next(); err == nil; batch, err = result.Next() {
+	for batch, err := range result.Batches {
+		require.NoError(t, err)
 		rows, err := NewRows(batch)
 		require.NoError(t, err)
 		for i := range int(batch.NumRows()) {
@@ -26,7 +27,6 @@ func encode(t *testing.T, e *duckdb.Engine, query string) []string {
 			lines = append(lines, string(line))
 		}
 	}
-	require.NoError(t, result.Err())
 	return lines
 }
 

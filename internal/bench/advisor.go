@@ -114,7 +114,7 @@ func (l *lab) followAdvice(ctx context.Context, training []string, namespace str
 			return row[slices.IndexFunc(advice.Columns, func(c client.Column) bool { return c.Name == name })].String()
 		}
 		l.say("%s;", cell("sql"))
-		if _, err := l.client.Run(ctx, cell("sql")); err != nil {
+		if err := l.exec(ctx, cell("sql")); err != nil {
 			return err
 		}
 		sizes, err := l.client.Run(ctx, "SELECT bytes, greatest(bytes / "+cell("estimated_bytes")+", "+cell("estimated_bytes")+" / bytes) "+

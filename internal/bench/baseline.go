@@ -76,22 +76,24 @@ func (b *baseline) query(ctx context.Context, query string) (*answer, time.Durat
 	if err != nil {
 		return nil, 0, fmt.Errorf("run the baseline: %w", err)
 	}
-	defer rows.Close()
 	a := &answer{}
-	if a.names, err = rows.Columns(); err != nil {
-		return nil, 0, err
+	a.names, err = eachRow(rows, func(row []any) { a.rows = append(a.rows, slices.Clone(row)) })
+	return a, took, err
+}
+
+// eachRow hands visit one slice again and again, closes the rows, and returns their columns.
+func eachRow(rows *sql.Rows, visit func([]any)) ([]string, error) {
+	defer rows.Close()
+	columns, err := rows.Columns()
+	values, targets := make([]any, len(columns)), make([]any, len(columns))
+	for i := range values {
+		targets[i] = &values[i]
 	}
-	for rows.Next() {
-		row, targets := make([]any, len(a.names)), make([]any, len(a.names))
-		for i := range row {
-			targets[i] = &row[i]
-		}
-		if err := rows.Scan(targets...); err != nil {
-			return nil, 0, err
-		}
-		a.rows = append(a.rows, row)
+	for err == nil && rows.Next() {
+		err = rows.Scan(targets...)
+		visit(values)
 	}
-	return a, took, rows.Err()
+	return columns, errors.Join(err, rows.Err())
 }
 
 // check returns an error unless reply has the same columns, and rows in the same order.

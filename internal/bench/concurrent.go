@@ -24,7 +24,7 @@ func concurrent(ctx context.Context, l *lab) ([]Measurement, error) {
 		if err := l.create(ctx, r); err != nil {
 			return nil, err
 		}
-		if _, err := l.client.Run(ctx, "ALTER REFLECTION "+r.Name+" SET (refresh = 'on change')"); err != nil {
+		if err := l.exec(ctx, "ALTER REFLECTION "+r.Name+" SET (refresh = 'on change')"); err != nil {
 			return nil, err
 		}
 	}

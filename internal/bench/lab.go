@@ -51,16 +51,25 @@ type lab struct {
 	flight *flightClient
 }
 
-func (l *lab) open(ctx context.Context, rows int64, memoryLimit units.Size) (err error) {
+// serve starts the lab's server in a new directory. Both go at close.
+func (l *lab) serve(ctx context.Context, configure func(*server.Config)) (err error) {
 	if l.dir, err = os.MkdirTemp("", "iceblink-bench"); err != nil {
 		return err
 	}
 	cfg := server.DefaultConfig()
-	cfg.DataDir, cfg.HTTP, cfg.Token, cfg.MemoryLimit = l.dir, "127.0.0.1:0", rand.Text(), memoryLimit
-	if l.server, err = server.Start(ctx, cfg, l.log()); err != nil {
+	cfg.DataDir, cfg.HTTP, cfg.Token = l.dir, "127.0.0.1:0", rand.Text()
+	configure(&cfg)
+	if l.server, err = server.Start(ctx, cfg, slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))); err == nil {
+		l.client = client.New(l.server.URL(), cfg.Token)
+	}
+	return err
+}
+
+// open serves the sample data, and shows it to the baseline.
+func (l *lab) open(ctx context.Context, rows int64, memoryLimit units.Size) (err error) {
+	if err := l.serve(ctx, func(cfg *server.Config) { cfg.MemoryLimit = memoryLimit }); err != nil {
 		return err
 	}
-	l.client = client.New(l.server.URL(), cfg.Token)
 
 	l.say("generating %s rows", humanize.Comma(rows))
 	l.data = sample.NewSecurity(rows)
@@ -94,10 +103,6 @@ func (l *lab) close() (err error) {
 
 func (l *lab) say(format string, args ...any) { _, _ = fmt.Fprintf(l.progress, format+"\n", args...) }
 
-func (l *lab) log() *slog.Logger {
-	return slog.New(slog.NewTextHandler(l.progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
-}
-
 // filesOf returns a table's current files.
 func filesOf(ctx context.Context, lake *catalog.Lake, name ...string) (*catalog.FileSet, error) {
 	table, err := lake.Table(ctx, name, 0)
@@ -112,6 +117,16 @@ func (l *lab) create(ctx context.Context, r sample.Reflection, options ...string
 	l.say("building %s", r.Name)
 	if _, err := l.client.Run(ctx, r.Create(append(options, "refresh = 'manual'")...)); err != nil {
 		return fmt.Errorf("create %s: %w", r.Name, err)
+	}
+	return nil
+}
+
+// exec runs statements that are not timed.
+func (l *lab) exec(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := l.client.Run(ctx, statement); err != nil {
+			return err
+		}
 	}
 	return nil
 }

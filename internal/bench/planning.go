@@ -22,7 +22,7 @@ func planning(ctx context.Context, l *lab) ([]Measurement, error) {
 	if l.rows <= minRows {
 		many, queries = 4*fewReflections, 5
 	}
-	if _, err := l.client.Run(ctx, "CREATE TABLE security.recent AS FROM security.auth_events LIMIT 2000"); err != nil {
+	if err := l.exec(ctx, "CREATE TABLE security.recent AS FROM security.auth_events LIMIT 2000"); err != nil {
 		return nil, err
 	}
 	panels := []struct{ title, query string }{
@@ -35,7 +35,7 @@ func planning(ctx context.Context, l *lab) ([]Measurement, error) {
 		l.say("building %d reflections", count)
 		for ; built < count; built++ {
 			r := numberedRollup(built)
-			if _, err := l.client.Run(ctx, r.Create("refresh = 'manual'")); err != nil {
+			if err := l.exec(ctx, r.Create("refresh = 'manual'")); err != nil {
 				return nil, fmt.Errorf("create %s: %w", r.Name, err)
 			}
 		}

@@ -68,7 +68,7 @@ func refresh(ctx context.Context, l *lab) ([]Measurement, error) {
 	}
 	for round, first := range firsts {
 		l.say("deleting and upserting 0.1%%, round %d", round+1)
-		_, err := l.client.Run(ctx, fmt.Sprintf(
+		err := l.exec(ctx, fmt.Sprintf(
 			"DELETE FROM security.auth_events WHERE event_id >= %d AND event_id < %d AND event_id %% 10 = 0", first, first+batch))
 		if err != nil {
 			return nil, err

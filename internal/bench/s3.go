@@ -37,32 +37,28 @@ type remote struct {
 	*lab
 	s3     *catalogtest.S3
 	rest   *catalogtest.REST
-	client *client.Client
+	second *lab
 	served atomic.Int64
 }
 
 // s3 measures what an object store and a distant catalog cost. Its baseline is
 // Iceblink on local disk.
 func s3(ctx context.Context, l *lab) (_ []Measurement, err error) {
-	r := &remote{lab: l, s3: catalogtest.StartS3(), rest: catalogtest.StartREST("s3://bench/reflections")}
+	r := &remote{lab: l, second: &lab{progress: l.progress}, s3: catalogtest.StartS3(), rest: catalogtest.StartREST("s3://bench/reflections")}
 	defer r.s3.Close()
 	defer r.rest.Close()
 	warehouse := filepath.Join(l.dir, "warehouse")
 	if err := r.upload(ctx, warehouse); err != nil {
 		return nil, err
 	}
-	cfg := server.DefaultConfig()
-	cfg.DataDir, cfg.HTTP, cfg.Flight, cfg.Token = filepath.Join(l.dir, "remote"), "127.0.0.1:0", "127.0.0.1:0", l.server.Token()
-	cfg.Lake.Catalogs = []catalog.Connection{{Name: "lake", Type: "rest", URI: r.rest.URL, Properties: r.s3.Properties()}}
-	cfg.Lake.Relocate = []string{"file://" + warehouse + "/security=s3://bench/security"}
-	second, err := server.Start(ctx, cfg, l.log())
+	defer func() { err = errors.Join(err, r.second.close()) }()
+	err = r.second.serve(ctx, func(cfg *server.Config) {
+		cfg.Lake.Catalogs = []catalog.Connection{{Name: "lake", Type: "rest", URI: r.rest.URL, Properties: r.s3.Properties()}}
+		cfg.Lake.Relocate = []string{"file://" + warehouse + "/security=s3://bench/security"}
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, second.Close()) }()
-	r.client = client.New(second.URL(), second.Token())
-	defer r.client.Close()
-
 	scans, err := r.scans(ctx)
 	if err != nil {
 		return nil, err
@@ -119,7 +115,7 @@ func (r *remote) pair(ctx context.Context, request client.Request, s *samples) e
 	var rows [2][][]client.Cell
 	var took [2]time.Duration
 	request.NoCache = true
-	for i, c := range []*client.Client{r.lab.client, r.client} {
+	for i, c := range []*client.Client{r.client, r.second.client} {
 		start := time.Now()
 		reply, err := c.Query(ctx, request)
 		if err != nil {
@@ -167,10 +163,7 @@ func (r *remote) scans(ctx context.Context) ([]Measurement, error) {
 // distantPanels times a panel on one table, and one on two.
 func (r *remote) distantPanels(ctx context.Context) (measurements []Measurement, err error) {
 	for _, reflection := range sample.DashboardReflections {
-		if err := r.create(ctx, reflection); err != nil {
-			return nil, err
-		}
-		if _, err := r.client.Run(ctx, reflection.Create("refresh = 'manual'")); err != nil {
+		if err := errors.Join(r.create(ctx, reflection), r.second.create(ctx, reflection)); err != nil {
 			return nil, err
 		}
 	}

@@ -31,7 +31,7 @@ func scale(ctx context.Context, l *lab) ([]Measurement, error) {
 		"wide":      "AS " + used + padding.String() + every(200),
 	} {
 		l.say("generating security.%s", name)
-		if _, err := l.client.Run(ctx, "CREATE TABLE security."+name+" "+definition); err != nil {
+		if err := l.exec(ctx, "CREATE TABLE security."+name+" "+definition); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +106,7 @@ func (l *lab) sameAppend(ctx context.Context) (Measurement, error) {
 		if err != nil {
 			return Measurement{}, err
 		}
-		if _, err := l.client.Run(ctx, fmt.Sprintf("INSERT INTO security.tenth FROM %s WHERE event_id >= %d", events, first)); err != nil {
+		if err := l.exec(ctx, fmt.Sprintf("INSERT INTO security.tenth FROM %s WHERE event_id >= %d", events, first)); err != nil {
 			return Measurement{}, err
 		}
 		_, small, err := l.run(ctx, "REFRESH REFLECTION of_tenth")

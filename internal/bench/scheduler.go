@@ -73,7 +73,7 @@ func scheduling(ctx context.Context, l *lab) (_ []Measurement, err error) {
 		return nil, err
 	}
 	defer u.writer.Close()
-	err = u.runAll(ctx, "CREATE SCHEMA stream", "CREATE TABLE stream.events AS "+streamRows(0, u.scaled(fullRows, 1)), "CREATE REFLECTION stream AS "+streamReflection)
+	err = u.exec(ctx, "CREATE SCHEMA stream", "CREATE TABLE stream.events AS "+streamRows(0, u.scaled(fullRows, 1)), "CREATE REFLECTION stream AS "+streamReflection)
 	for _, measure := range []func(context.Context) ([]Figure, error){u.growth, u.idleCost, u.latency} {
 		if err != nil {
 			break
@@ -89,15 +89,6 @@ func (u *upkeep) scaled(full, least int) int { return max(least, int(u.share*flo
 
 func streamRows(first, count int) string {
 	return fmt.Sprintf("SELECT i AS id, 'kind ' || i %% 20 AS kind, (hash(i) %% 50)::INTEGER AS region, i %% 1000 AS size FROM range(%d, %d) t(i)", first, first+count)
-}
-
-func (u *upkeep) runAll(ctx context.Context, statements ...string) error {
-	for _, statement := range statements {
-		if _, err := u.client.Run(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // commit appends a thousand rows behind the server's back. No snapshot is ever expired.
@@ -223,7 +214,7 @@ func (u *upkeep) idleCost(ctx context.Context) ([]Figure, error) {
 		for i, key := range keys {
 			statements = append(statements, fmt.Sprintf("CREATE REFLECTION r%d_%d AS SELECT %s, count(*) FROM stream.t%[1]d GROUP BY ALL", table, i, key))
 		}
-		if err := u.runAll(ctx, statements...); err != nil {
+		if err := u.exec(ctx, statements...); err != nil {
 			return nil, err
 		}
 	}

@@ -6,14 +6,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/iceblink/iceblink/catalog"
-	"github.com/iceblink/iceblink/internal/client"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/sample"
@@ -58,18 +56,17 @@ func besideTrino(run func(context.Context, *beside) ([]Measurement, error)) func
 		if err != nil {
 			return nil, err
 		}
-		cfg := server.DefaultConfig()
-		cfg.DataDir, cfg.HTTP, cfg.Flight, cfg.Token = filepath.Join(l.dir, "beside"), "127.0.0.1:0", "127.0.0.1:0", l.server.Token()
-		cfg.Trino, cfg.Lake.Catalogs, cfg.Lake.Reflections.Namespace = given.Trino, []catalog.Connection{shared}, b.namespace+"_reflections"
 		if b.trino, err = sql.Open("trino", uri); err != nil {
 			return nil, err
 		}
 		defer b.trino.Close()
-		if b.server, err = server.Start(ctx, cfg, l.log()); err != nil {
+		defer func() { err = errors.Join(err, b.close(), b.dropAll(context.WithoutCancel(ctx))) }()
+		err = b.serve(ctx, func(cfg *server.Config) {
+			cfg.Trino, cfg.Lake.Catalogs, cfg.Lake.Reflections.Namespace = given.Trino, []catalog.Connection{shared}, b.namespace+"_reflections"
+		})
+		if err != nil {
 			return nil, err
 		}
-		b.client = client.New(b.server.URL(), cfg.Token)
-		defer func() { err = errors.Join(err, b.close(), b.dropAll(context.WithoutCancel(ctx))) }()
 
 		set := sample.TPCH
 		set.Name = b.namespace
@@ -96,18 +93,8 @@ func (b *beside) ask(ctx context.Context, statement string, visit func([]any)) (
 	if err != nil {
 		return 0, err
 	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	values, targets := make([]any, len(columns)), make([]any, len(columns))
-	for i := range values {
-		targets[i] = &values[i]
-	}
-	for err == nil && rows.Next() {
-		if err = rows.Scan(targets...); visit != nil {
-			visit(values)
-		}
-	}
-	return time.Since(start), errors.Join(err, rows.Err())
+	_, err = eachRow(rows, visit)
+	return time.Since(start), err
 }
 
 // trinoRouted measures what passing through Iceblink adds to a query that Trino

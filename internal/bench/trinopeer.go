@@ -100,10 +100,10 @@ func equalToTheCent(got client.Cell, want any) bool {
 }
 
 func (p *peer) refresh(ctx context.Context, s *samples) error {
-	if _, err := p.client.Run(ctx, fmt.Sprintf("INSERT INTO %s.lineitem FROM %[1]s.lineitem WHERE l_partkey %% 100 = %d", p.namespace, p.asked%100)); err != nil {
+	if err := p.exec(ctx, fmt.Sprintf("INSERT INTO %s.lineitem FROM %[1]s.lineitem WHERE l_partkey %% 100 = %d", p.namespace, p.asked%100)); err != nil {
 		return err
 	}
-	took, err := p.ask(ctx, "REFRESH MATERIALIZED VIEW "+p.views+".pricing", nil)
+	took, err := p.ask(ctx, "REFRESH MATERIALIZED VIEW "+p.views+".pricing", func([]any) {})
 	if err != nil {
 		return err
 	}

@@ -2,23 +2,18 @@ package client
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/iceblink/iceblink/internal/query"
+	"github.com/iceblink/iceblink/reflections/advisor"
 )
 
-// Script is a file of statements that create views and reflections.
-type Script struct {
-	Name string `json:"name"`
-	SQL  string `json:"sql"`
-}
-
-// Step is what brings one object in line with scripts. It has no SQL if there is nothing to do.
-type Step struct{ Action, Kind, Name, SQL string }
-
 // PlanApply returns the steps that make the views and reflections those of the scripts.
-func (c *Client) PlanApply(ctx context.Context, scripts []Script, prune bool) ([]Step, error) {
-	var plan struct{ Steps []Step }
+func (c *Client) PlanApply(ctx context.Context, scripts []query.Script, prune bool) ([]query.Step, error) {
+	var plan struct{ Steps []query.Step }
 	err := c.Call(ctx, http.MethodPost, "/apply/plan", map[string]any{"scripts": scripts, "prune": prune}, &plan)
 	return plan.Steps, err
 }
@@ -56,4 +51,14 @@ func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
 // RevokeToken removes a named token.
 func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return c.Call(ctx, http.MethodDelete, "/tokens/"+url.PathEscape(name), nil, nil)
+}
+
+// Advise returns the recommendations for a file of SQL or, if that is nil, for the query history.
+func (c *Client) Advise(ctx context.Context, workload io.Reader, budget string) (*advisor.Advice, error) {
+	var advice advisor.Advice
+	parameters := "?budget=" + url.QueryEscape(budget)
+	if workload == nil {
+		return &advice, c.Call(ctx, http.MethodGet, "/advisor/recommendations"+parameters, nil, &advice)
+	}
+	return &advice, c.exchange(ctx, http.MethodPost, "/advisor/workload"+parameters, "application/sql", workload, &advice)
 }

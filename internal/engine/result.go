@@ -108,14 +108,6 @@ func (r *Result) Batches(yield func(arrow.RecordBatch, error) bool) {
 // Rows returns how many rows Next has yielded so far.
 func (r *Result) Rows() int64 { return r.rows }
 
-// Err returns the error that ended the stream early, if any.
-func (r *Result) Err() error {
-	if errors.Is(r.err, io.EOF) {
-		return nil
-	}
-	return r.err
-}
-
 // Rename gives the columns new names, one for each.
 func (r *Result) Rename(names []string) {
 	if slices.EqualFunc(r.Fields, names, func(f plan.Field, name string) bool { return f.Name == name }) {

@@ -34,11 +34,6 @@ func matches(text, pattern string) string {
 
 func tryCast(value string, t plan.Type) string { return "TRY_CAST(" + value + " AS " + string(t) + ")" }
 
-func isNumeric(t plan.Type) bool {
-	_, _, decimal := t.Decimal()
-	return decimal || t.IsInteger() || t.IsFloat()
-}
-
 // cell returns SQL for a field's text with NULLs marked. Only a text column can
 // hold an empty string.
 func (j *job) cell(raw string, t plan.Type) string {
@@ -96,11 +91,11 @@ func (j *job) convert(in, parsed string, from plan.Type, c *column) conversion {
 	switch {
 	case from == c.typ, from == "" && c.typ == plan.Varchar:
 		return conversion{parse: in, fits: "true", value: parsed}
-	case from == plan.Varchar && (c.typ.IsTime() || isNumeric(c.typ)):
+	case from == plan.Varchar && (c.typ.IsTime() || c.typ.IsNumeric()):
 		return j.convert(in, parsed, "", c)
 	case from != "":
 		exact = tryCast(parsed, from) + " IS NOT DISTINCT FROM " + in
-	case isNumeric(c.typ):
+	case c.typ.IsNumeric():
 		conv.parse = tryCast(j.number(in), c.typ)
 		exact = sameNumber(j.number(in), parsed, c.typ)
 	case c.typ.IsTime():

@@ -207,14 +207,11 @@ func (s *source) find(name string) int {
 // scan returns a FROM item for the files, which have the fields of s, named f0,
 // f1 and so on.
 func (s *source) scan(paths ...string) string {
-	quoted, aliases := make([]string, len(paths)), make([]string, len(s.fields))
-	for i, path := range paths {
-		quoted[i] = plan.QuoteText(path)
-	}
+	aliases := make([]string, len(s.fields))
 	for i := range aliases {
 		aliases[i] = fieldAlias(i)
 	}
-	return s.reader("["+strings.Join(quoted, ", ")+"]", s.fields) + " AS file(" + strings.Join(aliases, ", ") + ")"
+	return s.reader("["+quoteAll(paths)+"]", s.fields) + " AS file(" + strings.Join(aliases, ", ") + ")"
 }
 
 func fieldAlias(i int) string { return fmt.Sprintf("f%d", i) }

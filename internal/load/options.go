@@ -1,8 +1,10 @@
 package load
 
 import (
+	"net/url"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 )
@@ -29,6 +31,48 @@ type Options struct {
 	Types map[string]string
 	// IgnoreUnknown leaves out columns that an existing table lacks.
 	IgnoreUnknown bool
+}
+
+// Flags describes the options, which are also the parameters of the load endpoint.
+func Flags() *pflag.FlagSet { return new(Options).flags() }
+
+func (o *Options) flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("load", pflag.ContinueOnError)
+	flags.StringVar(&o.Format, "format", "", "parquet, csv or jsonl (default: by each file's name)")
+	flags.StringVar(&o.Encoding, "encoding", "", "the text encoding, such as windows-1252 (default: UTF-8, or by byte-order mark)")
+	flags.StringVar(&o.Delimiter, "delimiter", "", "the CSV separator (default: the comma, semicolon, tab or bar in the header)")
+	flags.IntVar(&o.Skip, "skip", 0, "pass over this many lines above the CSV header")
+	o.Header = flags.Bool("header", true, "the first CSV line has the column names")
+	flags.StringVar(&o.DateFormat, "date-format", "", "the strptime `layout` of dates, such as %d/%m/%Y")
+	flags.BoolVar(&o.DecimalComma, "decimal-comma", false, "read 1.234,5 as a number")
+	flags.StringArrayVar(&o.Null, "null", nil, "`text` that means NULL (repeats)")
+	flags.StringArray("type", nil, "give a column its type, and allow rounding to it (`COLUMN=TYPE`; repeats)")
+	flags.BoolVar(&o.IgnoreUnknown, "ignore-unknown", false, "leave out columns that the table lacks")
+	return flags
+}
+
+// ParseOptions reads the values of Flags, by name.
+func ParseOptions(params url.Values) (Options, error) {
+	o := Options{Types: map[string]string{}}
+	flags := o.flags()
+	for name, values := range params {
+		for _, value := range values {
+			if err := flags.Set(name, value); err != nil {
+				return o, invalid("the option %q: %w", name, err)
+			}
+		}
+	}
+	if !flags.Changed("header") {
+		o.Header = nil
+	}
+	for _, value := range params["type"] {
+		i := strings.LastIndexByte(value, '=')
+		if i < 1 {
+			return o, invalid(`the option "type": %q is not COLUMN=TYPE`, value)
+		}
+		o.Types[value[:i]] = value[i+1:]
+	}
+	return o, nil
 }
 
 func (o *Options) validate() error {

@@ -39,6 +39,9 @@ func (t Type) IsExact() bool {
 	return ok
 }
 
+// IsNumeric reports whether t is exact, FLOAT or DOUBLE.
+func (t Type) IsNumeric() bool { return t.IsExact() || t.IsFloat() }
+
 // Holds reports whether every value of another type is also one of t.
 func (t Type) Holds(other Type) bool {
 	digits := func(t Type) (whole, fraction int) {

@@ -110,7 +110,7 @@ func (r datasetReflection) spelledOut(session *planner.Session) (createReflectio
 			if err != nil {
 				return createReflection{}, err
 			}
-			if functions = []string{"count"}; fields[0].Type.IsExact() || fields[0].Type.IsFloat() {
+			if functions = []string{"count"}; fields[0].Type.IsNumeric() {
 				functions = append(functions, "sum")
 			}
 		}

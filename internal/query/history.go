@@ -58,9 +58,9 @@ func (h *history) take() (batch []*execution, dropped int) {
 	return batch, dropped
 }
 
-// OnFinished has observe called with each batch of finished statements, about a
+// onFinished has observe called with each batch of finished statements, about a
 // second after they end. It must not read the history through the Service.
-func (s *Service) OnFinished(observe func([]store.Query)) {
+func (s *Service) onFinished(observe func([]store.Query)) {
 	s.history.flushing.Lock()
 	defer s.history.flushing.Unlock()
 	s.history.observers = append(s.history.observers, observe)

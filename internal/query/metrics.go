@@ -26,7 +26,7 @@ func (s *Service) newMetrics() *prometheus.Registry {
 	for _, outcome := range []string{byCache, byReflection, byBase, byError} {
 		total.WithLabelValues(outcome)
 	}
-	s.OnFinished(func(statements []store.Query) {
+	s.onFinished(func(statements []store.Query) {
 		for _, q := range statements {
 			outcome := byBase
 			switch {

@@ -120,7 +120,7 @@ func (s *Service) wire(ctx context.Context, cfg Config, cluster *trino.Engine) e
 		return err
 	}
 	s.Metrics = s.newMetrics()
-	s.OnFinished(s.Advisor.Observe)
+	s.onFinished(s.Advisor.Observe)
 	return nil
 }
 

@@ -93,8 +93,9 @@ func (d *Demo) security(ctx context.Context) error {
 	}
 	lake.End = time.UnixMicro(first).UTC().Truncate(day).Add(Days * day)
 
+	all := append(slices.Clip(DashboardReflections), failedLogins)
 	var statements []string
-	for _, r := range append(slices.Clip(DashboardReflections), FailedLogins) {
+	for _, r := range all {
 		statements = append(statements, r.Create())
 	}
 	if err := d.reflections(ctx, statements); err != nil {
@@ -108,7 +109,7 @@ func (d *Demo) security(ctx context.Context) error {
 	}
 	// The scheduler leaves them alone meanwhile, so that the steps can be seen, and timed, one by one.
 	setPolicy := func(policy string) (err error) {
-		for _, r := range append(slices.Clip(DashboardReflections), FailedLogins) {
+		for _, r := range all {
 			if err == nil {
 				_, err = d.client.Run(context.WithoutCancel(ctx), "ALTER REFLECTION "+r.Name+" SET (refresh = '"+policy+"')")
 			}

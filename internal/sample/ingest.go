@@ -14,8 +14,8 @@ const (
 	briskCommits = 1000
 )
 
-// FailedLogins is the reflection whose change feed raises the demo's alerts.
-var FailedLogins = Reflection{"failed_logins", `
+// failedLogins is the reflection whose change feed raises the demo's alerts.
+var failedLogins = Reflection{"failed_logins", `
 	SELECT time_bucket(INTERVAL 5 MINUTE, ts) AS period, user_id, count(*) AS failures
 	FROM security.auth_events WHERE outcome = 'failure' GROUP BY ALL HAVING count(*) > 10`}
 
@@ -25,7 +25,7 @@ func (d *Demo) Ingest(ctx context.Context) error {
 	if d.nextEvent == 0 {
 		return nil
 	}
-	d.printf("Sign-ins keep arriving. Watch sys.reflections and sys.refreshes, or the alerts at /api/v1/reflections/%s/changes.\n", FailedLogins.Name)
+	d.printf("Sign-ins keep arriving. Watch sys.reflections and sys.refreshes, or the alerts at /api/v1/reflections/%s/changes.\n", failedLogins.Name)
 	for commits, pause := 0, ingestPause; ; commits++ {
 		if commits == briskCommits {
 			pause = time.Minute

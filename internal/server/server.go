@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,12 +25,8 @@ import (
 	"github.com/iceblink/iceblink/web"
 )
 
-const (
-	// gracePeriod is how long running requests get to finish at a stop.
-	gracePeriod   = 10 * time.Second
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 15 * time.Minute
-)
+// gracePeriod is how long running requests get to finish at a stop.
+const gracePeriod = 10 * time.Second
 
 // Server is a running Iceblink.
 type Server struct {
@@ -83,16 +77,18 @@ func (s *Server) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	api, err := s.openService(ctx)
+	loader, err := s.openService(ctx)
+	if err != nil {
+		return err
+	}
+	guard, err := auth.NewGuard(ctx, s.cfg.Token, s.queries)
 	if err != nil {
 		return err
 	}
 	stopping, stop := context.WithCancel(context.Background())
-	api.Stopping = stopping
-	s.queries = api.Queries
-	s.serveFlight(stopping, flightListener, api.Guard)
-	api.FlightURL = s.FlightURL()
-	s.serve(listener, web.Handler(api.Handler()))
+	s.serveFlight(stopping, flightListener, guard)
+	api := &rest.API{Queries: s.queries, Loader: loader, Guard: guard, Links: &s.links, Log: s.log, FlightURL: s.FlightURL(), Stopping: stopping}
+	s.serveHTTP(listener, web.Handler(api.Handler()))
 	s.stops = append(s.stops, func() error { stop(); return nil })
 	return nil
 }
@@ -121,7 +117,8 @@ func (s *Server) claimDataDir() (err error) {
 	return nil
 }
 
-func (s *Server) openService(ctx context.Context) (*rest.API, error) {
+// openService sets s.queries, and returns the loader of its tables.
+func (s *Server) openService(ctx context.Context) (*load.Loader, error) {
 	// The state of a later release is refused before anything else is touched.
 	state, err := s.openState(ctx)
 	if err != nil {
@@ -153,27 +150,15 @@ func (s *Server) openService(ctx context.Context) (*rest.API, error) {
 	}
 	s.stops = append(s.stops, func() error { engine.Close(); return nil })
 
-	queries, err := query.New(context.WithoutCancel(ctx), query.Config{
+	s.queries, err = query.New(context.WithoutCancel(ctx), query.Config{
 		DataDir: s.cfg.DataDir, Lake: lake, Engine: engine, HotBytes: int64(s.cfg.HotSize), Log: s.log,
 		Limits: s.cfg.Limits, Scheduler: s.cfg.Scheduler, Trino: s.cfg.Trino, Store: state,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.stops = append(s.stops, queries.Close)
-
-	guard, err := auth.NewGuard(ctx, s.cfg.Token, queries)
-	if err != nil {
-		return nil, err
-	}
-
-	return &rest.API{
-		Queries: queries,
-		Loader:  &load.Loader{Engine: engine, Tables: queries, Dir: uploads, MaxBytes: int64(s.cfg.MaxLoadSize)},
-		Guard:   guard,
-		Links:   &s.links,
-		Log:     s.log,
-	}, nil
+	s.stops = append(s.stops, s.queries.Close)
+	return &load.Loader{Engine: engine, Tables: s.queries, Dir: uploads, MaxBytes: int64(s.cfg.MaxLoadSize)}, nil
 }
 
 func (s *Server) openState(ctx context.Context) (_ *store.Store, err error) {
@@ -182,51 +167,6 @@ func (s *Server) openState(ctx context.Context) (_ *store.Store, err error) {
 		return nil, fmt.Errorf("state.uri: %w", err)
 	}
 	return store.Open(ctx, s.cfg.DataDir, cfg)
-}
-
-func (s *Server) serve(listener net.Listener, handler http.Handler) {
-	requests, cancel := context.WithCancel(context.Background())
-	// Handlers hold this for reading, so that a stop can wait for the last of them.
-	var running sync.RWMutex
-	web := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !running.TryRLock() {
-				panic(http.ErrAbortHandler)
-			}
-			defer running.RUnlock()
-			handler.ServeHTTP(w, r)
-		}),
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	go func() {
-		if web.TLSConfig = s.tls.Clone(); s.tls != nil {
-			s.failed <- web.ServeTLS(listener, "", "")
-		} else {
-			s.failed <- web.Serve(listener)
-		}
-	}()
-	s.stops = append(s.stops, func() error {
-		grace, release := context.WithTimeout(context.Background(), gracePeriod)
-		defer release()
-		if web.Shutdown(grace) != nil {
-			s.log.Warn("cancelling the requests that are still running")
-		}
-		cancel()
-		err := web.Close()
-		running.Lock()
-		return err
-	})
-}
-
-// URL returns where the REST API is.
-func (s *Server) URL() string {
-	if s.tls != nil {
-		return "https://" + s.addr.String()
-	}
-	return "http://" + s.addr.String()
 }
 
 // Token returns the admin token.
@@ -253,10 +193,4 @@ func (s *Server) Close() (err error) {
 	}
 	s.stops = nil
 	return err
-}
-
-// SignInLink returns a new link that opens the console as the admin, once. Its
-// code is in the fragment, which a browser sends to no server or proxy.
-func (s *Server) SignInLink() string {
-	return s.URL() + "/#signin=" + s.links.Issue(s.Token(), time.Now())
 }

@@ -26,11 +26,12 @@ func openEngine(t testing.TB, cfg Config) *Engine {
 
 func drain(result *engine.Result) error {
 	defer result.Close()
-	for {
-		if _, err := result.Next(); err != nil {
-			return result.Err()
+	for _, err := range result.Batches {
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 func TestTypesAreSpelledAsDescribeSpellsThem(t *testing.T) {

@@ -51,7 +51,7 @@ func (p *printer) aggregate(a *plan.Aggregate, over string) string {
 			pair = guard("NOT is_nan(("+pair+")."+value.Name+")", pair, "ordering a struct that holds NaN")
 		}
 		return of(a.Func, pair)
-	case slices.Contains([]string{"var_pop", "var_samp", "stddev_pop", "stddev_samp"}, a.Func) && isNumeric(t):
+	case slices.Contains([]string{"var_pop", "var_samp", "stddev_pop", "stddev_samp"}, a.Func) && t.IsNumeric():
 		return of(a.Func, p.finite(arg))
 	default:
 		return p.decline("%s() on %s", a.Func, t)

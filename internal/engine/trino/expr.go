@@ -8,7 +8,7 @@ import (
 	"github.com/iceblink/iceblink/internal/plan"
 )
 
-// guardMessage starts the error of a guard.
+// guardMessage starts the error of a guard, and the reason of most refusals.
 const guardMessage = "Trino has no proven equal of "
 
 // guard is value where a condition is not false, and otherwise an error.
@@ -196,7 +196,7 @@ func (p *printer) commonType(exprs ...plan.Expr) plan.Type {
 
 func (p *printer) mayBeNaN(e plan.Expr) bool {
 	v, isKnown := p.Fold(e)
-	return !p.TypeOf(e).IsExact() && (!isKnown || !isNumeric(v.Type))
+	return !p.TypeOf(e).IsExact() && (!isKnown || !v.Type.IsNumeric())
 }
 
 // floatTests has each comparison of a with b. On DuckDB, NaN equals itself and

@@ -57,7 +57,7 @@ func arithmetic(p *printer, c *plan.Call, t plan.Type) string {
 		scale = scaleOf(left) + scaleOf(right)
 	}
 	switch {
-	case isNumeric(left) && isNumeric(right) && (t.IsInteger() || t == plan.HugeInt || t.IsFloat()):
+	case left.IsNumeric() && right.IsNumeric() && (t.IsInteger() || t == plan.HugeInt || t.IsFloat()):
 		return "(" + p.as(a, t) + " " + c.Op + " " + p.as(b, t) + ")"
 	case left.IsExact() && right.IsExact() && t.IsExact() && scaleOf(t) == scale:
 		// Both engines keep every digit, or fail.
@@ -83,7 +83,7 @@ func (p *printer) interval(e plan.Expr) (months, millis int64, ok bool) {
 // division by zero is an infinity or NaN for floats, and an error for integers, on both engines.
 func division(op string, suits func(plan.Type) bool) translation {
 	return func(p *printer, c *plan.Call, t plan.Type) string {
-		if !suits(t) || !isNumeric(p.TypeOf(c.Args[0])) || !isNumeric(p.TypeOf(c.Args[1])) {
+		if !suits(t) || !p.TypeOf(c.Args[0]).IsNumeric() || !p.TypeOf(c.Args[1]).IsNumeric() {
 			return p.declineTypes(c)
 		}
 		dividend := p.as(c.Args[0], t)

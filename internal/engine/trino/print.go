@@ -66,7 +66,7 @@ type printer struct {
 // decline notes the first thing that has no translation, and returns a placeholder.
 func (p *printer) decline(format string, args ...any) string {
 	if p.err == nil {
-		p.err = declined("Trino has no proven equal of "+format, args...)
+		p.err = declined(guardMessage+format, args...)
 	}
 	return "NULL"
 }

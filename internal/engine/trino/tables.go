@@ -76,7 +76,7 @@ func (p *printer) stored(address catalog.Address, f plan.Field) string {
 		return p.decline("the column %s, whose name another column has had", was.Name)
 	case was.Type == f.Type && is.Extends(was) && now.Extends(was):
 		return name
-	case was.Nesting == catalog.Primitive && isNumeric(was.Type):
+	case was.Nesting == catalog.Primitive && was.Type.IsNumeric():
 		return p.cast(name, f.Type) // It was widened.
 	}
 	return p.decline("the column %s, whose members have changed since that snapshot", is.Name)

@@ -21,8 +21,6 @@ func isScalar(t plan.Type) bool {
 	return isDecimal || scalarTypes[t] != ""
 }
 
-func isNumeric(t plan.Type) bool { return t.IsExact() || t.IsFloat() }
-
 func scaleOf(t plan.Type) int {
 	_, scale, _ := t.Decimal()
 	return scale

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 15 * time.Minute
+)
+
+func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
+	requests, cancel := context.WithCancel(context.Background())
+	// Handlers hold this for reading, so that a stop can wait for the last of them.
+	var running sync.RWMutex
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !running.TryRLock() {
+				panic(http.ErrAbortHandler)
+			}
+			defer running.RUnlock()
+			handler.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if server.TLSConfig = s.tls.Clone(); s.tls != nil {
+			s.failed <- server.ServeTLS(listener, "", "")
+		} else {
+			s.failed <- server.Serve(listener)
+		}
+	}()
+	s.stops = append(s.stops, func() error {
+		grace, release := context.WithTimeout(context.Background(), gracePeriod)
+		defer release()
+		if server.Shutdown(grace) != nil {
+			s.log.Warn("cancelling the requests that are still running")
+		}
+		cancel()
+		err := server.Close()
+		running.Lock()
+		return err
+	})
+}
+
+// URL returns where the REST API is.
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.addr.String()
+	}
+	return "http://" + s.addr.String()
+}
+
+// SignInLink returns a new link that opens the console as the admin, once. Its
+// code is in the fragment, which a browser sends to no server or proxy.
+func (s *Server) SignInLink() string {
+	return s.URL() + "/#signin=" + s.links.Issue(s.Token(), time.Now())
+}
