@@ -1,4 +1,4 @@
-# Untested: no check builds or runs this image. See docs/install.md.
+# This image has never been built. docs/install.md says what was tried without Docker.
 FROM golang:1.26-bookworm AS build
 WORKDIR /src
 COPY go.mod go.sum ./

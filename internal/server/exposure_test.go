@@ -23,3 +23,9 @@ func TestPlainTextStaysOnLoopback(t *testing.T) {
 		assert.NoError(t, plain.checkExposure(&net.TCPAddr{IP: ip}, "--http"))
 	}
 }
+
+func TestPrintedAddressesCanBeOpened(t *testing.T) {
+	for ip, want := range map[string]string{"::": "127.0.0.1:1", "0.0.0.0": "127.0.0.1:1", "::1": "[::1]:1", "192.0.2.1": "192.0.2.1:1"} {
+		assert.Equal(t, want, reachable(&net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
+	}
+}

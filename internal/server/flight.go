@@ -42,7 +42,7 @@ func (s *Server) serveFlight(stopping context.Context, listener net.Listener, gu
 	if listener == nil {
 		return
 	}
-	s.flightAddr = listener.Addr().String()
+	s.flightAddr = reachable(listener.Addr())
 	server := flight.New(flight.Config{Queries: s.queries, Guard: guard, TLS: s.tls, Limits: cmp.Or(s.cfg.FlightLimits, flight.DefaultLimits), Log: s.log})
 	go func() { s.failed <- server.Serve(listener) }()
 	// Both listeners share one grace period, which begins with the stop.

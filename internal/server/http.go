@@ -54,9 +54,9 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 // URL returns where the REST API is.
 func (s *Server) URL() string {
 	if s.tls != nil {
-		return "https://" + s.addr.String()
+		return "https://" + s.addr
 	}
-	return "http://" + s.addr.String()
+	return "http://" + s.addr
 }
 
 // SignInLink returns a new link that opens the console as the admin, once. Its

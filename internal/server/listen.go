@@ -49,6 +49,16 @@ func (s *Server) checkExposure(address *net.TCPAddr, flag string) error {
 	return nil
 }
 
+// reachable returns an address at which a client on this machine finds a
+// listener. No browser opens one that stands for every interface.
+func reachable(listening net.Addr) string {
+	address := *listening.(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return address.String()
+}
+
 // TLS names the PEM files of a certificate chain and its key.
 type TLS struct {
 	Cert string `koanf:"cert"`

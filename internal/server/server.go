@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +31,7 @@ const gracePeriod = 10 * time.Second
 type Server struct {
 	cfg  Config
 	log  *slog.Logger
-	addr *net.TCPAddr
+	addr string
 	// tls is nil if the listeners speak plain text.
 	tls    *tls.Config
 	links  auth.Links
@@ -67,7 +66,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.addr = listener.Addr().(*net.TCPAddr)
+	s.addr = reachable(listener.Addr())
 	flightListener, err := s.listenFlight(ctx)
 	if err != nil {
 		return err
