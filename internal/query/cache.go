@@ -20,7 +20,7 @@ const (
 	// One answer may take this share of the cache, and never more than maxAnswerBytes.
 	answerShare    = 16
 	maxAnswerBytes = 1 << 30
-	// These are about what is kept beside the values: the plans, and Arrow's headers.
+	// These are about what is kept beside the values and the plans.
 	answerOverhead = 8 << 10
 	arrayOverhead  = 512
 	// idleAnswer frees the memory of answers whose tables have moved on.
@@ -74,7 +74,7 @@ func (*replay) Close() {}
 
 // fill returns a result that enters the cache once it has been read to its end.
 func (c *resultCache) fill(key planner.AnswerKey, result *engine.Result, e *execution) *engine.Result {
-	a := &answer{fields: result.Fields, schema: result.Schema(), acceleration: e.acceleration, bytes: answerOverhead + int64(8*len(e.sql))}
+	a := &answer{fields: result.Fields, schema: result.Schema(), acceleration: e.acceleration, bytes: answerOverhead + int64(e.planBytes)}
 	return engine.NewResult(a.fields, a.schema, &filling{c, key, result, a})
 }
 

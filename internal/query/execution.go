@@ -40,8 +40,10 @@ type execution struct {
 	sql, notice               string
 	queued, planning, elapsed time.Duration
 	acceleration              planner.Acceleration
-	baseOnly, cached, update  bool
-	err                       error
+	// planBytes is about the memory that acceleration keeps alive.
+	planBytes                int
+	baseOnly, cached, update bool
+	err                      error
 }
 
 // executions holds those that have not finished.

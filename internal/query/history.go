@@ -43,7 +43,7 @@ type history struct {
 func (h *history) add(e *execution) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.pendingBytes += len(e.sql) + pendingOverhead; h.pendingBytes > maxPendingBytes {
+	if h.pendingBytes += len(e.sql) + e.planBytes + pendingOverhead; h.pendingBytes > maxPendingBytes {
 		h.dropped++
 		return
 	}

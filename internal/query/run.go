@@ -184,11 +184,27 @@ func (s *Service) runQuery(e *execution, session *planner.Session, text *syntax.
 	}
 	e.planning = time.Since(e.started) - e.queued
 	result, err := query.Run()
-	e.acceleration = query.ForRecord()
+	e.acceleration, e.planBytes = query.ForRecord(), planBytes(source, query.Verdicts)
 	if err == nil && cacheable && query.IsExact() {
 		result = s.results.fill(key, result, e)
 	}
 	return result, err
+}
+
+// planBytes estimates what a query's plans take. They grow with the text of its
+// views, every column of its tables, and every reflection on those.
+func planBytes(source *plan.Source, verdicts []rewrite.Verdict) int {
+	const perByte, perColumn, perVerdict = 8, 80, 200
+	total := perVerdict * len(verdicts)
+	source.Walk(func(source *plan.Source) {
+		total += perByte * len(source.SQL)
+		for _, ref := range source.Refs {
+			if ref.Table != nil {
+				total += perColumn * len(ref.Table.Fields)
+			}
+		}
+	})
+	return total
 }
 
 func resolveQuery(session *planner.Session, text *syntax.Text, request Request) (*plan.Source, planner.Choice, error) {
