@@ -1,17 +1,80 @@
 package refresh
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/reflections/layout"
 )
+
+// tryIncremental applies the diff, or says why the refresh must be full.
+func (j *job) tryIncremental() (why string, err error) {
+	if why := j.keepsTooLittle(); why != "" {
+		return why, nil
+	}
+	diff, err := j.Diff(j.bound, j.version)
+	if err == nil {
+		if why := j.preferRebuild(diff); why != "" {
+			return why, nil
+		}
+		if err = diff.Verify(); err == nil {
+			err = j.Step(func() error { return j.apply(diff) })
+		}
+	}
+	if err == nil {
+		return "", j.compact()
+	}
+	// The engine does not tell a file that is gone from a store that is down.
+	if files, _ := j.storage.Current().Files(j.ctx); fault.Is(err, fault.Unavailable) && files != nil && planner.IsLost(files.Verify(j.ctx)) {
+		return "its storage is damaged: " + err.Error(), nil
+	}
+	var rebuild *planner.RebuildError
+	switch {
+	case errors.As(err, &rebuild):
+		return rebuild.Reason, nil
+	case planner.IsLost(err) || slices.Contains([]fault.Code{fault.Execution, fault.Syntax, fault.InvalidQuery, fault.Unsupported}, fault.CodeOf(err)):
+		// Trying again would not help, and the current rows may well be readable where the change is not.
+		return "the change cannot be applied: " + err.Error(), nil
+	}
+	return "", err
+}
+
+// preferRebuild says why a diff that could be applied should not be.
+func (j *job) preferRebuild(diff *planner.Diff) string {
+	if len(diff.Changes) > 1 && !j.reflection.Options.DeltaJoins {
+		name := func(change planner.TableChange) string { return planner.DisplayName(change.Table.Name()) }
+		return fmt.Sprintf("%d source tables changed (%s); multi_table = 'incremental' would join their changes instead",
+			len(diff.Changes), plan.JoinEach(diff.Changes, ", ", name))
+	}
+	// A nested query's touched groups are computed twice, which may be all of them.
+	if terms, err := diff.Terms(); err == nil && terms.Regrouped && diff.RebuildCost() > float64(j.refresher.limits.CostFloorRows) {
+		if cost, err := diff.Cost(); err == nil && cost > diff.RebuildCost() {
+			return "a rebuild reads less than working out the change of its nested aggregation"
+		}
+	}
+	for _, change := range diff.Changes {
+		if change.Removed.Rows() < j.refresher.limits.CostFloorRows {
+			continue // Listing the table's files would make every small refresh pay for its size.
+		}
+		current, err := change.Table.Current().Files(j.ctx)
+		if err != nil {
+			continue
+		}
+		if read := change.Removed.Rows() + change.Added.Rows(); read > current.Rows() && change.Removed.Rows() > current.Rows()/2 && !diff.IsFree() {
+			return fmt.Sprintf("most of %s was rewritten: the change has %d rows, and the table %d",
+				planner.DisplayName(change.Table.Name()), read, current.Rows())
+		}
+	}
+	return ""
+}
 
 // apply commits the diff, and whatever else has become due.
 func (j *job) apply(diff *planner.Diff) error {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/iceblink/iceblink/catalog"
-	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
+	"github.com/iceblink/iceblink/internal/units"
 	"github.com/iceblink/iceblink/reflections"
 )
 
@@ -41,7 +39,7 @@ func (f *Refresher) newJob(session *planner.Session, tracker *tracker, r *reflec
 }
 
 func (j *job) finish(err error) (Record, error) {
-	j.record.Millis = float64(time.Since(j.record.Started).Microseconds()) / 1000
+	j.record.Millis = units.Millis(time.Since(j.record.Started))
 	if cause := context.Cause(j.ctx); err != nil && (errors.Is(cause, ErrCancelled) || errors.Is(cause, store.ErrLeaseLost)) {
 		err = cause
 	}
@@ -122,70 +120,6 @@ func (j *job) moveStorage() error {
 	moved.Storage = j.Lake.ReflectionName(j.Sources(j.bound)[0].Name(), moved.StorageName()+"_"+reflections.NewID()).Parts()
 	j.reflection, j.storage, j.version = &moved, nil, nil
 	return j.Registry.Edit(j.ctx, &moved, func(d *reflections.Definition) { d.Storage = moved.Storage })
-}
-
-// tryIncremental applies the diff, or says why the refresh must be full.
-func (j *job) tryIncremental() (why string, err error) {
-	if why := j.keepsTooLittle(); why != "" {
-		return why, nil
-	}
-	diff, err := j.Diff(j.bound, j.version)
-	if err == nil {
-		if why := j.preferRebuild(diff); why != "" {
-			return why, nil
-		}
-		if err = diff.Verify(); err == nil {
-			err = j.Step(func() error { return j.apply(diff) })
-		}
-	}
-	if err == nil {
-		return "", j.compact()
-	}
-	// The engine does not tell a file that is gone from a store that is down.
-	if files, _ := j.storage.Current().Files(j.ctx); fault.Is(err, fault.Unavailable) && files != nil && planner.IsLost(files.Verify(j.ctx)) {
-		return "its storage is damaged: " + err.Error(), nil
-	}
-	var rebuild *planner.RebuildError
-	switch {
-	case errors.As(err, &rebuild):
-		return rebuild.Reason, nil
-	case planner.IsLost(err) || slices.Contains([]fault.Code{fault.Execution, fault.Syntax, fault.InvalidQuery, fault.Unsupported}, fault.CodeOf(err)):
-		// Trying again would not help, and the current rows may well be readable where the change is not.
-		return "the change cannot be applied: " + err.Error(), nil
-	}
-	return "", err
-}
-
-// preferRebuild says why a diff that could be applied should not be.
-func (j *job) preferRebuild(diff *planner.Diff) string {
-	if len(diff.Changes) > 1 && !j.reflection.Options.DeltaJoins {
-		names := make([]string, len(diff.Changes))
-		for i, change := range diff.Changes {
-			names[i] = planner.DisplayName(change.Table.Name())
-		}
-		return fmt.Sprintf("%d source tables changed (%s); multi_table = 'incremental' would join their changes instead",
-			len(names), strings.Join(names, ", "))
-	}
-	// A nested query's touched groups are computed twice, which may be all of them.
-	if terms, err := diff.Terms(); err == nil && terms.Regrouped && diff.RebuildCost() > float64(j.refresher.limits.CostFloorRows) {
-		if cost, err := diff.Cost(); err == nil && cost > diff.RebuildCost() {
-			return "a rebuild reads less than working out the change of its nested aggregation"
-		}
-	}
-	for _, change := range diff.Changes {
-		if change.Removed.Rows() < j.refresher.limits.CostFloorRows {
-			continue // Listing the table's files would make every small refresh pay for its size.
-		}
-		current, err := change.Table.Current().Files(j.ctx)
-		if err != nil {
-			continue
-		}
-		if read := change.Removed.Rows() + change.Added.Rows(); read > current.Rows() && change.Removed.Rows() > current.Rows()/2 && !diff.IsFree() {
-			return fmt.Sprintf("most of %s was rewritten: the change has %d rows, and the table %d",
-				planner.DisplayName(change.Table.Name()), read, current.Rows())
-		}
-	}
-	return ""
 }
 
 // describe notes the snapshots that the refresh goes from and to.

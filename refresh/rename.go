@@ -43,7 +43,7 @@ func (j *job) findRenamed(frozen reflections.Frozen) ([]string, error) {
 		}
 	}
 	// A rename is atomic, so a table that one search has missed was dropped.
-	if _, lost := j.refresher.lost.Load(frozen.UUID); lost {
+	if _, lost := j.refresher.lost.GetIfPresent(frozen.UUID); lost {
 		return nil, nil
 	}
 	old := reflections.NameOf(frozen.Name)
@@ -66,7 +66,7 @@ func (j *job) findRenamed(frozen reflections.Frozen) ([]string, error) {
 			return name.Parts(), err
 		}
 	}
-	j.refresher.lost.Store(frozen.UUID, nil)
+	j.refresher.lost.Set(frozen.UUID, true)
 	return nil, nil
 }
 

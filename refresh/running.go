@@ -108,12 +108,17 @@ func (f *Refresher) JobOf(id string) *Job {
 }
 
 // Cancel stops a reflection's running refresh, and reports whether there was one.
-func (f *Refresher) Cancel(name string) (found bool) {
+func (f *Refresher) Cancel(name string) bool {
+	return f.cancel(func(job *Job) bool { return reflections.Key(job.Reflection) == reflections.Key(name) }, ErrCancelled)
+}
+
+// cancel stops the jobs that pass a test, which may look only at their ID and name.
+func (f *Refresher) cancel(test func(*Job) bool, cause error) (found bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for t := range f.running {
-		if reflections.Key(t.job.Reflection) == reflections.Key(name) {
-			t.cancel(ErrCancelled)
+		if test(&t.job) {
+			t.cancel(cause)
 			found = true
 		}
 	}
