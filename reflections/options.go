@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
-	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/iceblink/iceblink/internal/engine"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/plan/syntax"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 // Trigger is what makes a reflection refresh by itself.
@@ -107,7 +107,7 @@ func ParseOptions(settings map[string]string) (Options, error) {
 }
 
 func parseDuration(into *time.Duration, text string, least time.Duration) bool {
-	d, err := str2duration.ParseDuration(strings.ToLower(text))
+	d, err := units.ParseDuration(strings.ToLower(text))
 	*into = d
 	return err == nil && d >= least
 }
@@ -166,11 +166,8 @@ func ChangedSettings(old, wanted map[string]string) map[string]string {
 
 // SettingList spells settings as (name = 'value', ...).
 func SettingList(settings map[string]string) string {
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		list = append(list, name+" = "+plan.QuoteText(settings[name]))
-	}
-	return "(" + strings.Join(list, ", ") + ")"
+	setting := func(name string) string { return name + " = " + plan.QuoteText(settings[name]) }
+	return "(" + plan.JoinEach(slices.Sorted(maps.Keys(settings)), ", ", setting) + ")"
 }
 
 // WithClause spells settings as they follow a name in CREATE, or is "" for none.

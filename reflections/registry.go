@@ -2,9 +2,7 @@ package reflections
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -20,64 +18,25 @@ type Registry struct {
 	// mu orders writers, so that the database and the Set change in step.
 	mu      sync.Mutex
 	current atomic.Pointer[Set]
-	// noted is what the other servers had announced at the last reload. Missed
-	// has the error for each reflection whose new version could not be read.
-	noted  map[string]int64
-	missed sync.Map
+	// loaded is what the last load found. It needs the lock.
+	loaded loading
 }
 
 // Open reads the definitions, and what their storage tables hold.
 func Open(ctx context.Context, db *store.Store, lake *catalog.Lake) (*Registry, error) {
-	registry := &Registry{store: db, lake: lake}
-	set := &Set{reflections: map[string]*Reflection{}, views: map[string]View{}}
-	views, err := store.All[View](ctx, db, store.Views)
-	if err != nil {
+	g := &Registry{store: db, lake: lake}
+	empty := &Set{reflections: map[string]*Reflection{}, views: map[string]View{}}
+	empty.index()
+	g.current.Store(empty)
+	if err := g.firstLoad(ctx); err != nil {
 		return nil, err
 	}
-	for _, view := range views {
-		set.views[Key(view.Name...)] = view
-	}
-	definitions, err := store.All[Definition](ctx, db, store.Reflections)
-	if err != nil {
-		return nil, err
-	}
-	down := map[string]error{}
-	for _, definition := range definitions {
-		r, err := New(definition)
-		if err != nil {
-			return nil, fmt.Errorf("read the reflection %s: %w", definition.Name, err)
-		}
-		// A catalog that is down is asked once, not once for each reflection.
-		if r.Damage = down[r.Storage[0]]; r.Damage == nil {
-			_, r.Version, r.Damage = registry.ReadStorage(ctx, definition)
-		}
-		if fault.IsOutage(r.Damage) {
-			down[r.Storage[0]] = r.Damage
-		}
-		set.reflections[Key(r.Name)] = r
-	}
-	set.index()
-	registry.current.Store(set)
-	db.Follow(registry.reload, store.Views, store.Reflections, store.Versions)
-	return registry, nil
+	db.Follow(g.reload, store.Views, store.Reflections, store.Versions)
+	return g, nil
 }
 
 // Current returns the reflections and views as they are now.
 func (g *Registry) Current() *Set { return g.current.Load() }
-
-// Installation is the id that marks the tables which this installation makes.
-func (g *Registry) Installation() string { return g.store.Installation }
-
-// Owns reports whether this installation may write and collect a storage table or a published one.
-func (g *Registry) Owns(table *catalog.Table) bool {
-	id := table.Properties()[InstallationProperty]
-	return id == g.store.Installation || slices.Contains(g.store.Replaced, id) || g.IsOriginals(table) && table.InDataDir()
-}
-
-// IsOriginals reports whether a table was made by an installation that this one is a copy of.
-func (g *Registry) IsOriginals(table *catalog.Table) bool {
-	return slices.Contains(g.store.Originals, table.Properties()[InstallationProperty])
-}
 
 // ReadStorage asks the catalog for a definition's storage table, and for the
 // version that it holds. Both are nil if it does not exist.

@@ -2,6 +2,7 @@ package reflections
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -111,4 +112,15 @@ func (s *Set) Subset(keepView func(View) bool, keepReflection func(*Reflection) 
 	subset.index()
 	subset.superseded = s.superseded
 	return &subset
+}
+
+// GoneFrom yields the reflections that a later set no longer has.
+func (s *Set) GoneFrom(later *Set) iter.Seq[*Reflection] {
+	return func(yield func(*Reflection) bool) {
+		for _, r := range s.reflections {
+			if later.Latest(r) == nil && !yield(r) {
+				return
+			}
+		}
+	}
 }
