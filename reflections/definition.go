@@ -54,7 +54,7 @@ type FrozenField struct {
 	Type plan.Type `json:"type"`
 }
 
-// NewID returns an id for a definition.
+// NewID returns a random id that is safe in any name.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
 
 // StorageName returns a table name that is safe in every catalog and path, and

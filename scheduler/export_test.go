@@ -19,7 +19,7 @@ func (s *Scheduler) Tick() int {
 	sources := slices.Collect(maps.Values(s.sources))
 	s.mu.Unlock()
 	for _, source := range sources {
-		s.check(s.ctx, source, 0, s.cfg.Clock.Now())
+		s.check(source, 0, s.cfg.Clock.Now())
 	}
 	s.mu.Lock()
 	before := s.jobs
@@ -69,10 +69,10 @@ func (s *Scheduler) Cancel(name string) bool { return s.refresher.Cancel(name) }
 
 // KeepHouse does all the housekeeping once.
 func (s *Scheduler) KeepHouse() error {
-	for _, r := range s.refresher.Registry.Current().Reflections() {
+	for _, r := range s.registry.Current().Reflections() {
 		if err := s.tidy(s.ctx, r); err != nil {
 			return err
 		}
 	}
-	return s.search(s.ctx)
+	return s.removeStrays(s.ctx)
 }

@@ -3,13 +3,11 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/reflections"
-	"github.com/iceblink/iceblink/scheduler/follow"
 )
 
 // Housekeeping goes in rounds, Retention apart.
@@ -42,10 +40,10 @@ func (v *visit) again(round int, failed bool, usual int) {
 func (s *Scheduler) keepHouse() {
 	started := time.Now()
 	visits := map[string]visit{}
-	var leftovers, search visit
-	for round := 0; s.sleep(s.ctx, s.cfg.Retention); round++ {
+	var leftovers, strays visit
+	for round := 0; s.sleep(s.cfg.Retention); round++ {
 		next := make(map[string]visit, len(visits))
-		for _, r := range s.refresher.Registry.Current().Reflections() {
+		for _, r := range s.registry.Current().Reflections() {
 			v, known := visits[r.ID]
 			switch {
 			case !known && r.Created.After(started) && r.Version != nil && r.Version.Parent == 0:
@@ -54,7 +52,7 @@ func (s *Scheduler) keepHouse() {
 				v = visit{r.Version, round, 1}
 			}
 			if v.round <= round {
-				s.report(s.tidyAlone(s.ctx, r))
+				s.report(s.alone(s.ctx, r.ID, func(ctx context.Context) error { return s.tidy(ctx, r) }))
 				v.round, v.step = round+v.step, min(2*v.step, quietRounds)
 			}
 			next[r.ID] = v
@@ -63,15 +61,10 @@ func (s *Scheduler) keepHouse() {
 		if leftovers.round <= round {
 			leftovers.again(round, s.report(s.removeLeftovers(s.ctx)), 1)
 		}
-		if search.round <= round {
-			search.again(round, s.report(s.search(s.ctx)), quietRounds)
+		if strays.round <= round {
+			strays.again(round, s.report(s.removeStrays(s.ctx)), quietRounds)
 		}
 	}
-}
-
-// search removes what belongs to no reflection.
-func (s *Scheduler) search(ctx context.Context) error {
-	return errors.Join(s.dropStrays(ctx), s.Followers.Trim(ctx))
 }
 
 func (s *Scheduler) report(err error) (failed bool) {
@@ -89,19 +82,26 @@ func (s *Scheduler) removeLeftovers(ctx context.Context) error {
 }
 
 // tidy removes what a reflection's storage and its published table no longer need.
-func (s *Scheduler) tidy(ctx context.Context, r *reflections.Reflection) error {
-	table, stored, err := s.refresher.Registry.ReadStorage(ctx, r.Definition)
+func (s *Scheduler) tidy(ctx context.Context, asked *reflections.Reflection) error {
+	r := s.registry.Current().Latest(asked)
+	if r == nil {
+		return nil
+	}
+	table, stored, err := s.registry.ReadStorage(ctx, r.Definition)
 	switch {
 	case table == nil && err == nil:
 		if r.Version != nil {
-			s.refresher.Registry.Condemn(r, fault.Errorf(fault.Corrupt, "its storage table is gone"))
+			s.registry.Condemn(r, fault.Errorf(fault.Corrupt, "its storage table is gone"))
 		}
 		return nil
 	case errors.Is(err, reflections.ErrForeign) || errors.Is(err, reflections.ErrNotOurs) || fault.Is(err, fault.Corrupt):
-		s.refresher.Registry.Condemn(r, err)
+		s.registry.Condemn(r, err)
 		return nil
 	case err != nil:
 		return err
+	case s.store.Shared && r.Version != nil && stored.Table.Current().ID != r.Version.Table.Current().ID:
+		// A server that was killed just after its commit has told nobody, and the version in use is about to expire.
+		return s.registry.Publish(r, stored)
 	}
 	keep := append(s.Followers.Pinned(r), stored.Table.Current().ID)
 	if r.Version != nil {
@@ -144,64 +144,4 @@ func (s *Scheduler) freed(of string, removed catalog.Removed) {
 		s.metrics.freed.Add(float64(removed.Bytes))
 		s.log.Debug("deleted unused files", "of", of, "files", removed.Files, "bytes", removed.Bytes)
 	}
-}
-
-// dropStrays drops the storage tables of this installation that no definition
-// names, as a crash within CREATE or DROP, or during a build on Trino, leaves them.
-func (s *Scheduler) dropStrays(ctx context.Context) (failures error) {
-	for _, name := range s.lake.Catalogs() {
-		namespace := s.lake.ReflectionName(catalog.Name{Catalog: name}, "")
-		if namespace.Catalog != name {
-			continue
-		}
-		tables, err := s.lake.ListTables(ctx, namespace)
-		failures = errors.Join(failures, err)
-		named := s.storageNames()
-		for _, table := range tables {
-			if !named[reflections.Key(table.Parts()...)] {
-				failures = errors.Join(failures, s.dropIfStray(ctx, table))
-			}
-		}
-	}
-	return failures
-}
-
-func (s *Scheduler) storageNames() map[string]bool {
-	names := map[string]bool{}
-	for _, r := range s.refresher.Registry.Current().Reflections() {
-		names[reflections.Key(r.Storage...)] = true
-	}
-	return names
-}
-
-func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
-	table, err := s.lake.Table(ctx, name.Parts(), 0)
-	if err != nil {
-		return nil //nolint:nilerr // What cannot be read is not known to be ours.
-	}
-	properties := table.Properties()
-	id, staged := s.refresher.Registry.StagedFor(table)
-	if !staged {
-		id = properties[reflections.ReflectionProperty]
-	}
-	if !staged && !s.refresher.Registry.Owns(table) || id == "" || properties[follow.PublisherProperty] != "" || table.Misplaced() {
-		return nil
-	}
-	return s.alone(ctx, id, func(ctx context.Context) error { return s.dropUnlessNamed(ctx, name, id) })
-}
-
-func (s *Scheduler) dropUnlessNamed(ctx context.Context, name catalog.Name, id string) error {
-	// In this order: a first build is still running when its definition goes on record.
-	if s.refresher.JobOf(id) != nil || s.storageNames()[reflections.Key(name.Parts()...)] {
-		return nil
-	}
-	table, err := s.lake.DropTable(ctx, name)
-	if fault.Is(err, fault.NotFound) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("drop the stray storage table: %w", err)
-	}
-	s.log.Info("dropped a storage table that no reflection has", "table", name)
-	s.purger.Purge(table)
-	return nil
 }

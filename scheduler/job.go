@@ -40,7 +40,7 @@ func (s *Scheduler) run(e *entry) {
 	s.mu.Unlock()
 	// A commit that the watcher has yet to see gets its time to settle too.
 	for _, source := range sources {
-		s.check(s.ctx, source, 0, time.Time{})
+		s.check(source, 0, time.Time{})
 	}
 	r, refreshes := s.stillDue(e)
 	if r == nil {
@@ -58,7 +58,7 @@ func (s *Scheduler) run(e *entry) {
 	if !admitted {
 		return
 	}
-	for waited := time.Duration(0); waited < patience && s.cfg.Busy() && s.sleep(s.ctx, yieldStep); {
+	for waited := time.Duration(0); waited < patience && s.cfg.Busy() && s.sleep(yieldStep); {
 		waited += yieldStep
 	}
 	s.refresh(e, r, values)

@@ -25,6 +25,7 @@ type Scheduler struct {
 	cfg       Config
 	refresher *refresh.Refresher
 	purger    *refresh.Purger
+	registry  *reflections.Registry
 	lake      *catalog.Lake
 	store     *store.Store
 	log       *slog.Logger
@@ -48,7 +49,8 @@ type Scheduler struct {
 // New returns a Scheduler that hears of every refresh. Start sets it going.
 func New(ctx context.Context, cfg Config, refresher *refresh.Refresher, purger *refresh.Purger, db *store.Store) (*Scheduler, error) {
 	s := &Scheduler{
-		cfg: cfg.withDefaults(), refresher: refresher, purger: purger, lake: refresher.Lake, store: db, log: refresher.Log, metrics: newMetrics(),
+		cfg: cfg.withDefaults(), refresher: refresher, purger: purger, store: db,
+		registry: refresher.Registry, lake: refresher.Lake, log: refresher.Log, metrics: newMetrics(),
 		woken: make(chan struct{}, 1), entries: map[string]*entry{}, sources: map[string]*source{},
 	}
 	var err error
@@ -85,14 +87,14 @@ func (s *Scheduler) wake() {
 	}
 }
 
-// sleep reports whether the time has passed, rather than ctx ended.
-func (s *Scheduler) sleep(ctx context.Context, d time.Duration) bool {
+// sleep reports whether the time has passed, rather than the scheduler closed.
+func (s *Scheduler) sleep(d time.Duration) bool {
 	timer := s.cfg.Clock.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.Chan():
-		return ctx.Err() == nil
-	case <-ctx.Done():
+		return s.ctx.Err() == nil
+	case <-s.ctx.Done():
 		return false
 	}
 }
@@ -153,7 +155,7 @@ func (s *Scheduler) dispatch() (*reflections.Set, time.Time) {
 
 // reconcile makes the entries agree with the registry, and returns the time. It needs the lock.
 func (s *Scheduler) reconcile() time.Time {
-	now, set := s.cfg.Clock.Now(), s.refresher.Registry.Current()
+	now, set := s.cfg.Clock.Now(), s.registry.Current()
 	if set == s.set {
 		return now
 	}

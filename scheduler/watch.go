@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -60,18 +59,18 @@ func (s *Scheduler) watch(catalog string) {
 		tick = pulseEvery
 	}
 	var pulsed time.Time
-	for pause := time.Duration(0); s.sleep(s.ctx, pause); {
+	for pause := time.Duration(0); s.sleep(pause); {
 		began := s.cfg.Clock.Now()
 		moved := pulse != nil && pulse.Moved()
 		var checks errgroup.Group
 		checks.SetLimit(checksAtOnce)
 		for _, source := range s.toCheck(catalog, moved, pulse != nil) {
 			if pulse != nil {
-				s.check(s.ctx, source, 0, pulsed)
+				s.check(source, 0, pulsed)
 				continue
 			}
 			// An answer that a query has just had will do.
-			checks.Go(func() error { s.check(s.ctx, source, tick, time.Time{}); return nil })
+			checks.Go(func() error { s.check(source, tick, time.Time{}); return nil })
 		}
 		_ = checks.Wait() // A check keeps its own error.
 		if pause, pulsed = tick, began; pulse != nil {
@@ -98,16 +97,16 @@ func (s *Scheduler) toCheck(catalog string, all, hasPulse bool) (due []*source) 
 }
 
 // check asks the catalog for a table, which had not changed by quietAt.
-func (s *Scheduler) check(ctx context.Context, source *source, maxAge time.Duration, quietAt time.Time) {
-	table, err := s.lake.Table(ctx, source.name, maxAge)
-	if ctx.Err() != nil {
+func (s *Scheduler) check(source *source, maxAge time.Duration, quietAt time.Time) {
+	table, err := s.lake.Table(s.ctx, source.name, maxAge)
+	if s.ctx.Err() != nil {
 		return
 	}
 	uuid, schema, snapshot := "", string(fault.CodeOf(err)), int64(0)
 	var written time.Time
 	if err == nil {
-		written = table.Current().Time()
-		uuid, schema, snapshot = table.UUID(), fmt.Sprint(table.Current().Fields()), table.Current().ID
+		current := table.Current()
+		uuid, schema, snapshot, written = table.UUID(), fmt.Sprint(current.Fields()), current.ID, current.Time()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,10 +2,8 @@ package follow
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -50,8 +48,6 @@ type feed struct {
 
 func newFeed(at position) *feed { return &feed{position: at, moved: make(chan struct{})} }
 
-func newEpoch() string { return strings.ToLower(rand.Text()[:10]) }
-
 // extendFeed logs what has changed since the feed's position, if there is a feed.
 func (f *Followers) extendFeed(ctx context.Context, r *reflections.Reflection) error {
 	f.mu.Lock()
@@ -77,7 +73,7 @@ func (f *Followers) extendFeed(ctx context.Context, r *reflections.Reflection) e
 	case at.Recipe != rows.now.Recipe:
 		// The old events have other columns, or come of other tables, which a listener may have no right to.
 		if at.Recipe != "" {
-			at.Epoch = newEpoch()
+			at.Epoch = reflections.NewID()
 		}
 		at.Unbuilt = at.Recipe == "" && !rows.reflection.Ready() && rows.reflection.Damage == nil
 		at.place, at.Half, at.HalfBytes = rows.now, at.Last+1, 0
@@ -131,4 +127,30 @@ func (f *Followers) log(ctx context.Context, feed *feed, at position, events []s
 	defer f.mu.Unlock()
 	feed.moveTo(at)
 	return nil
+}
+
+// moveTo needs the lock.
+func (f *feed) moveTo(at position) {
+	if f.Heard.After(at.Heard) {
+		at.Heard = f.Heard
+	}
+	f.position = at
+	close(f.moved)
+	f.moved = make(chan struct{})
+}
+
+// reloadFeeds takes up the stored positions, which may be other servers', and wakes the listeners here.
+func (f *Followers) reloadFeeds(ctx context.Context) error {
+	positions, err := store.All[position](ctx, f.store, store.Feeds)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, at := range positions {
+		// A later one of our own may have been stored since the read.
+		if feed := f.feeds[at.Reflection]; feed == nil {
+			f.feeds[at.Reflection] = newFeed(at)
+		} else if at.Last >= feed.Last {
+			feed.moveTo(at)
+		}
+	}
+	return err
 }

@@ -148,3 +148,8 @@ func (r *reading) blame(err error) error {
 	}
 	return err
 }
+
+// hold keeps other servers from moving a reflection's followers, and learns where they left them.
+func (f *Followers) hold(ctx context.Context, id string) (context.Context, func(), error) {
+	return f.planner.Registry.Lease(ctx, reflections.Following, id, true)
+}

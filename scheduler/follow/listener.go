@@ -37,7 +37,7 @@ func (f *Followers) Listen(ctx context.Context, r *reflections.Reflection, lastI
 	defer release()
 	f.mu.Lock()
 	if f.feeds[r.ID] == nil {
-		f.feeds[r.ID] = newFeed(position{place: place{Reflection: r.ID}, Epoch: newEpoch(), Heard: f.clock.Now()})
+		f.feeds[r.ID] = newFeed(position{place: place{Reflection: r.ID}, Epoch: reflections.NewID(), Heard: f.clock.Now()})
 	}
 	l := &Listener{followers: f, feed: f.feeds[r.ID]}
 	l.feed.listeners++

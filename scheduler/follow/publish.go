@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -30,6 +31,22 @@ type edition struct {
 type publication struct {
 	turn sync.Mutex
 	edition
+}
+
+// publication needs the lock.
+func (f *Followers) publication(id string) *publication {
+	f.publications[id] = cmp.Or(f.publications[id], &publication{})
+	return f.publications[id]
+}
+
+func (f *Followers) reloadEditions(ctx context.Context) error {
+	editions, err := store.All[edition](ctx, f.store, store.Publications)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, last := range editions {
+		f.publication(last.Reflection).edition = last
+	}
+	return err
 }
 
 // Publishes reports whether a reflection publishes the table with a full name.
@@ -156,16 +173,13 @@ func publishedFields(finisher *planner.Finisher) []plan.Field {
 // publish brings a reflection's published table, if any, up to its storage.
 func (f *Followers) publish(ctx context.Context, r *reflections.Reflection) error {
 	f.mu.Lock()
-	if f.publications[r.ID] == nil {
-		f.publications[r.ID] = &publication{}
-	}
-	published := f.publications[r.ID]
+	published := f.publication(r.ID)
 	f.mu.Unlock()
 	published.turn.Lock()
 	defer published.turn.Unlock()
 	session := f.planner.Session(ctx, 0)
 	defer session.Close()
-	if latest, _ := session.Set.Reflection(r.Name); latest == nil || latest.Options.Publish == nil {
+	if latest := session.Set.Latest(r); latest == nil || latest.Options.Publish == nil {
 		return nil
 	}
 	rows, err := read(session, r)
