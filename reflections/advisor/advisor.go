@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/planner"
@@ -44,7 +45,7 @@ type Advisor struct {
 	books   books
 	pilot   pilot
 	// studying is held by the one study that may run at a time.
-	studying chan struct{}
+	studying *semaphore.Weighted
 	// sizes remembers trial builds.
 	sizes memo.Cache[string, planner.Size]
 
@@ -56,7 +57,7 @@ type Advisor struct {
 func New(ctx context.Context, cfg Config) (*Advisor, error) {
 	cfg.Clock = cmp.Or(cfg.Clock, clockwork.NewRealClock())
 	a := &Advisor{
-		Config: cfg, planner: cfg.Refresher.Planner, studying: make(chan struct{}, 1),
+		Config: cfg, planner: cfg.Refresher.Planner, studying: semaphore.NewWeighted(1),
 		sizes: memo.New(memo.Options[string, planner.Size]{Max: 1000}),
 	}
 	if err := errors.Join(a.openBooks(ctx), a.openPilot(ctx)); err != nil {
@@ -95,14 +96,14 @@ func (a *Advisor) repeat(ctx context.Context, interval time.Duration, wake <-cha
 	})
 }
 
-// closeTimeout bounds the last booking, which may have to ask a catalog.
-const closeTimeout = 5 * time.Second
+// bookTimeout bounds a booking, which may have to ask a catalog.
+const bookTimeout = 5 * time.Second
 
 // Close stops the background work, and books what has been observed.
 func (a *Advisor) Close() error {
 	a.stop()
 	a.work.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), bookTimeout)
 	defer cancel()
 	return a.catchUp(ctx)
 }
@@ -123,12 +124,10 @@ func (a *Advisor) study(ctx context.Context, load func(*planner.Session) (worklo
 			err = fmt.Errorf("the advisor failed: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	select {
-	case a.studying <- struct{}{}:
-		defer func() { <-a.studying }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := a.studying.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer a.studying.Release(1)
 	session := a.planner.Session(ctx, 0)
 	defer session.Close()
 	w, err := load(session)

@@ -39,10 +39,8 @@ func (st *study) term(e plan.Expr) *term {
 		} else if value, ok := st.Counted(aggregate); ok {
 			t.counted = st.term(value)
 		}
-	} else if bucket, ok := st.AsBucket(e); ok {
+	} else if bucket, ok := layout.BucketOf(st.Env, e); ok {
 		t.time = &bucket
-	} else if kind := st.TypeOf(e); kind.IsTime() {
-		t.time = &plan.Bucket{Base: e, Type: kind, Grain: plan.FinestGrain(kind)}
 	}
 	return t
 }

@@ -88,7 +88,8 @@ func (a *Advisor) Ledger(ctx context.Context, window time.Duration, name string)
 	for _, r := range listed {
 		account := Account{Name: r.Name, Autopilot: a.pilot.owns(r), Flags: []Flag{}}
 		account.Figures, _ = spread(byID[r.ID], since, step, now)
-		account.settle(storedBytes(ctx, r), storageMS(float64(storedBytes(ctx, r)), min(now.Sub(r.Created), window)))
+		bytes, period := storedBytes(ctx, r), min(now.Sub(r.Created), window)
+		account.settle(bytes, storageMS(float64(bytes), period))
 		if account.LastUsed, err = a.Store.LastUsed(ctx, r.ID); err != nil {
 			return nil, err
 		}
@@ -98,7 +99,7 @@ func (a *Advisor) Ledger(ctx context.Context, window time.Duration, name string)
 				chances += e.Queries
 			}
 		}
-		account.judge(session, r, now, min(now.Sub(r.Created), window), chances)
+		account.judge(session, r, now, period, chances)
 		ledger.Reflections = append(ledger.Reflections, account)
 	}
 	return ledger, nil

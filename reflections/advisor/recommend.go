@@ -55,7 +55,8 @@ type policy struct {
 	// regroup also provides for other groupings of the workload's columns.
 	regroup bool
 	// always recommends whatever is faster, whether or not it would pay.
-	always     bool
+	always bool
+	// nearMisses also looks for small changes to the reflections that exist.
 	nearMisses bool
 	// leastRuns is how many runs a plain aggregation must serve.
 	leastRuns float64

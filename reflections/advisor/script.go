@@ -2,6 +2,7 @@ package advisor
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -120,7 +121,7 @@ func readScript(session *planner.Session, file []byte) (workload, []Skipped, err
 		_, err := session.ParseSQL(session.Context(), sql)
 		return err == nil
 	}
-	w, patterns := workload{since: session.Now.Add(-scriptPeriod), declared: true}, map[string]*pattern{}
+	patterns := map[string]*pattern{}
 	var skipped []Skipped
 	for line := 1; script != "" && session.Context().Err() == nil; {
 		end, rest := firstStatement(script, parses)
@@ -138,15 +139,13 @@ func readScript(session *planner.Session, file []byte) (workload, []Skipped, err
 		key, err := checkQuery(session, sql)
 		if err != nil {
 			if skipped = append(skipped, Skipped{start, err.Error()}); len(skipped) > maxSkipped && len(patterns) == 0 {
-				return w, nil, fault.Errorf(fault.InvalidInput, "the file is not SQL: line %d: %s", skipped[0].Line, skipped[0].Message)
+				return workload{}, nil, fault.Errorf(fault.InvalidInput, "the file is not SQL: line %d: %s", skipped[0].Line, skipped[0].Message)
 			}
 		} else if key != "" {
 			patterns[key] = cmp.Or(patterns[key], &pattern{Key: key})
-			if p := patterns[key]; !slices.Contains(w.patterns, p) {
-				w.patterns = append(w.patterns, p)
-			}
 			patterns[key].add(store.Query{SQL: sql, Started: session.Now})
 		}
 	}
+	w := workload{patterns: slices.Collect(maps.Values(patterns)), since: session.Now.Add(-scriptPeriod), declared: true}
 	return w, skipped[:min(len(skipped), maxSkipped)], session.Context().Err()
 }

@@ -113,7 +113,7 @@ func (s *Shape) Fold(env *plan.Env, stored plan.Relation) plan.Relation {
 	for i, state := range s.States {
 		value := merged(i)
 		if state.Kind == plan.SumState {
-			value = plan.When(plan.Fn(plan.OpGreater, merged(s.StateIndex(counting(env, state))), zero), value)
+			value = plan.When(plan.Fn(plan.OpGreater, merged(s.stateIndex(counting(env, state))), zero), value)
 		}
 		b.Select = append(b.Select, plan.Cast(value, s.Fields[grain+i].Type))
 	}
@@ -177,11 +177,9 @@ func StoredType(t plan.Type) plan.Type {
 	if t == plan.HugeInt {
 		return plan.DecimalType(38, 0)
 	}
-	base := strings.TrimRight(string(t), "[]")
-	for _, textual := range []string{"INTERVAL", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "TIMESTAMP_NS", "TIME_NS"} {
-		if base == textual {
-			return plan.Varchar + t[len(base):]
-		}
+	switch base := strings.TrimRight(string(t), "[]"); base {
+	case "INTERVAL", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "TIMESTAMP_NS", "TIME_NS":
+		return plan.Varchar + t[len(base):]
 	}
 	return t
 }

@@ -116,7 +116,7 @@ func appendNew(exprs []plan.Expr, more ...plan.Expr) []plan.Expr {
 func (s *Shape) aggregate(env *plan.Env, keys []plan.Expr, aggregates []*plan.Aggregate) {
 	s.Grouped, s.Keys, s.States = true, appendNew(nil, keys...), []plan.State{plan.RowCount}
 	add := func(state plan.State) {
-		if s.StateIndex(state) < 0 {
+		if s.stateIndex(state) < 0 {
 			s.States = append(s.States, state)
 		}
 	}
@@ -142,8 +142,8 @@ func counting(env *plan.Env, sum plan.State) plan.State {
 	return env.NewState(plan.CountState, sum.Arg, sum.Filter...)
 }
 
-// StateIndex returns the position of a state in States, or -1.
-func (s *Shape) StateIndex(state plan.State) int { return slices.IndexFunc(s.States, state.Equal) }
+// stateIndex returns the position of a state in States, or -1.
+func (s *Shape) stateIndex(state plan.State) int { return slices.IndexFunc(s.States, state.Equal) }
 
 func (s *Shape) raw(env *plan.Env, block *plan.Block) error {
 	s.Keys, s.Qualify, s.OrderBy = appendNew(nil, block.Select...), block.Qualify, block.OrderBy
@@ -225,10 +225,8 @@ func (s *Shape) addFields(env *plan.Env, selected []plan.Expr, names []string) e
 			name = names[at]
 		}
 		err = cmp.Or(err, add(name, key))
-		if bucket, ok := env.AsBucket(key); ok {
+		if bucket, ok := BucketOf(env, key); ok {
 			s.Buckets[i] = bucket
-		} else if t := env.TypeOf(key); t.IsTime() && !plan.Has[*plan.Window](key) {
-			s.Buckets[i] = plan.Bucket{Base: key, Type: t, Grain: plan.FinestGrain(t)}
 		}
 	}
 	if s.Counted != nil {
@@ -242,6 +240,17 @@ func (s *Shape) addFields(env *plan.Env, selected []plan.Expr, names []string) e
 	}
 	s.Fields = plan.UniqueNames(fields)
 	return err
+}
+
+// BucketOf describes a key that is a time, or buckets of one.
+func BucketOf(env *plan.Env, key plan.Expr) (plan.Bucket, bool) {
+	if bucket, ok := env.AsBucket(key); ok {
+		return bucket, true
+	}
+	if t := env.TypeOf(key); t.IsTime() && !plan.Has[*plan.Window](key) {
+		return plan.Bucket{Base: key, Type: t, Grain: plan.FinestGrain(t)}, true
+	}
+	return plan.Bucket{}, false
 }
 
 func section(i int) plan.Expr {
