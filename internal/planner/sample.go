@@ -124,9 +124,9 @@ func (sample *Sample) For(scan *plan.Scan) (*plan.Scan, *plan.Column) {
 type Size struct{ Rows, Bytes float64 }
 
 // TrialBuild estimates a shape's size by building it from an excerpt of its
-// largest table, and writing some of the groups to Parquet. Few says that it is
-// expected to have few enough rows to write them all.
-func (s *Session) TrialBuild(shape *layout.Shape, sortOrder []string, few bool) (size Size, err error) {
+// largest table, and writing some of the groups to Parquet. Expected is a guess
+// at its rows, or 0. A good one saves a pass over the excerpt.
+func (s *Session) TrialBuild(shape *layout.Shape, sortOrder []string, expected float64) (size Size, err error) {
 	var largest *plan.Scan
 	var e excerpt
 	for _, scan := range plan.Scans(shape.Rows) {
@@ -138,19 +138,26 @@ func (s *Session) TrialBuild(shape *layout.Shape, sortOrder []string, few bool) 
 			largest, e = scan, excerptOf(files)
 		}
 	}
-	built, step := shape.Build(shape.Rows), int64(1)
-	if !few {
+	if size.Rows = expected; e.Partial() {
+		size.Rows = min(expected, e.rows)
+	}
+	// The groups that are written tell how many there are. Raw rows do not, since equal ones go together.
+	built, counted := shape.Build(shape.Rows), expected == 0 || !shape.Grouped && size.Rows >= 2*writtenRows
+	if counted {
 		if size.Rows, err = s.countIn(built, largest, e, 1); err != nil {
 			return size, err
 		}
-		step = int64(size.Rows / writtenRows)
 	}
-	written, err := s.writeSome(shape, s.onExcerpt(built, largest, e, 1), sortOrder, step)
-	if err != nil {
-		return size, err
-	}
-	if few {
-		size.Rows = written.Rows
+	var written Size
+	for enough := false; !enough; {
+		step := max(int64(size.Rows/writtenRows), 1)
+		if written, err = s.writeSome(shape, s.onExcerpt(built, largest, e, 1), sortOrder, step); err != nil {
+			return size, err
+		}
+		if !counted {
+			size.Rows = written.Rows * float64(step)
+		}
+		enough = counted || step == 1 || written.Rows >= writtenRows/4
 	}
 	if e.Partial() {
 		if size.Rows, err = s.wholeRows(shape, largest, e, size.Rows); err != nil {

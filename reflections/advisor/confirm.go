@@ -14,9 +14,6 @@ import (
 	"github.com/iceblink/iceblink/reflections"
 )
 
-// fewRows is as many as a trial build writes without counting them first.
-const fewRows = 200_000
-
 // proposal is a definition bound from its SQL, as CREATE REFLECTION would bind it.
 type proposal struct {
 	planner.Hypothesis
@@ -38,7 +35,7 @@ func (st *study) propose(definition reflections.Definition) (*proposal, error) {
 }
 
 // size measures a proposal on a trial build. That holds until a source has grown by a tenth.
-func (st *study) size(p *proposal, few bool) (planner.Size, error) {
+func (st *study) size(p *proposal, expectedRows float64) (planner.Size, error) {
 	key := fmt.Sprint(p.bound.Identity.Hash, p.sort)
 	for _, scan := range plan.Scans(p.Shape.Rows) {
 		if t := st.tableOf(scan); t != nil {
@@ -48,7 +45,7 @@ func (st *study) size(p *proposal, few bool) (planner.Size, error) {
 	size, known := st.sizes.GetIfPresent(key)
 	if !known {
 		var err error
-		if size, err = st.TrialBuild(p.Shape, p.sort, few); err != nil {
+		if size, err = st.TrialBuild(p.Shape, p.sort, expectedRows); err != nil {
 			return size, err
 		}
 		st.sizes.Set(key, size)
@@ -68,7 +65,7 @@ func (st *study) measure(d *design) {
 	}
 	p, err := st.propose(st.writer(d.outline, nil).definition(d.label(), nil))
 	if err == nil {
-		d.size, err = st.size(p, d.size.Rows <= fewRows)
+		d.size, err = st.size(p, d.size.Rows)
 	}
 	if d.measured, d.unfit = true, err != nil; err != nil && st.Context().Err() == nil {
 		st.Log.Debug("a design cannot be built", "sql", st.writer(d.outline, nil).query(), "error", err)
@@ -190,7 +187,7 @@ func (a *Advisor) Preview(ctx context.Context, sql string, settings map[string]s
 		if err != nil {
 			return err
 		}
-		size, err := st.size(p, false)
+		size, err := st.size(p, 0)
 		if err != nil {
 			return err
 		}

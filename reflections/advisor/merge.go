@@ -115,6 +115,9 @@ func (st *study) merge(j *join) {
 	}
 }
 
+// fewRows is as many as a design may have, however small its source is.
+const fewRows = 200_000
+
 // isCompact reports whether an aggregation is small, or a small part of its source.
 func (st *study) isCompact(o outline) bool {
 	return st.storedRows(o) <= max(fewRows, st.joinRows(o.join, nil)/2)

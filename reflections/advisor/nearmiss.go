@@ -155,7 +155,7 @@ func (st *study) nearMiss(e existing, additions terms, missed []*subject, budget
 	if err != nil {
 		return NearMiss{}, false
 	}
-	size, err := st.size(p, d.size.Rows <= fewRows)
+	size, err := st.size(p, d.size.Rows)
 	if err != nil || st.credit(missed, planner.Choice{Exclude: []string{e.Name}}, firstSpeedup, p) == nil {
 		return NearMiss{}, false
 	}
