@@ -21,7 +21,8 @@ const maxSampleRows = 500_000
 // keys can then be counted without asking the engine again.
 type sample struct {
 	*planner.Sample
-	wanted []*term
+	wanted         []*term
+	withSubqueries bool
 	// values has nil for a term that fails on some rows, as a build would.
 	values map[*term][]uint32
 	// half is 1 in the rows from the first half of the files.
@@ -37,13 +38,18 @@ func (s *sample) want(o outline) {
 	}
 }
 
-// fetch reads the values of all wanted terms, unless it has them.
-func (st *study) fetch(j *join) {
+// fetch makes sure of the values of some terms. Rows come in no fixed order, so
+// one more term means reading all again, and those that are wanted come along.
+func (st *study) fetch(j *join, needed terms) {
 	s := &j.sample
-	if s.values != nil && len(s.values) == len(s.wanted) {
+	if s.values != nil && !slices.ContainsFunc(needed, func(t *term) bool { _, tried := s.values[t]; return !tried }) {
 		return
 	}
-	good := slices.DeleteFunc(slices.Clone(s.wanted), func(t *term) bool {
+	// A subquery reads a whole table, which is put off until one is needed.
+	costly := func(t *term) bool { return plan.Has[*plan.Subquery](t.expr) }
+	s.withSubqueries = s.withSubqueries || slices.ContainsFunc(needed, costly)
+	asked := slices.DeleteFunc(slices.Clone(s.wanted), func(t *term) bool { return costly(t) && !s.withSubqueries })
+	good := slices.DeleteFunc(slices.Clone(asked), func(t *term) bool {
 		values, tried := s.values[t]
 		return tried && values == nil
 	})
@@ -56,7 +62,7 @@ func (st *study) fetch(j *join) {
 		columns, err = st.read(j, good)
 	}
 	s.values, s.half = map[*term][]uint32{}, nil
-	for _, t := range s.wanted {
+	for _, t := range asked {
 		s.values[t] = nil
 	}
 	if err != nil {
@@ -136,8 +142,9 @@ func (st *study) groups(j *join, keys, filters terms) float64 {
 		keys = nil
 	}
 	s.want(outline{keys: keys, filters: filters})
-	st.fetch(j)
-	if s.half == nil || slices.ContainsFunc(slices.Concat(keys, filters), func(t *term) bool { return s.values[t] == nil }) {
+	needed := slices.Concat(keys, filters)
+	st.fetch(j, needed)
+	if s.half == nil || slices.ContainsFunc(needed, func(t *term) bool { return s.values[t] == nil }) {
 		return math.Inf(1)
 	}
 	hashes := make([]uint64, len(s.half))
