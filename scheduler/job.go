@@ -1,11 +1,10 @@
 package scheduler
 
 import (
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/scheduler/follow"
@@ -20,13 +19,12 @@ const (
 
 // run is one job. It may find that there is nothing to do, or that it must wait.
 func (s *Scheduler) run(e *entry) {
+	var bug error
 	defer func() {
-		bug := recover()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if bug != nil {
-			s.log.Error("a refresh panicked", "reflection", e.r.Name, "panic", bug, "stack", string(debug.Stack()))
-			s.failed(e, fmt.Errorf("internal error: %v", bug), false)
+			s.failed(e, bug, false)
 		}
 		if s.large == e {
 			s.large = nil
@@ -35,6 +33,7 @@ func (s *Scheduler) run(e *entry) {
 		s.jobs--
 		s.wake()
 	}()
+	defer fault.Recover(s.log, &bug)
 	s.mu.Lock()
 	sources := e.sources
 	s.mu.Unlock()

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
@@ -119,11 +118,7 @@ func (a *Advisor) catchUp(ctx context.Context) error {
 // study runs f on a study of a workload.
 func (a *Advisor) study(ctx context.Context, load func(*planner.Session) (workload, error), f func(*study) error) (err error) {
 	// The autopilot studies whatever users send, and must not take the server down with it.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the advisor failed: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer fault.Recover(a.planner.Log, &err)
 	if err := a.studying.Acquire(ctx, 1); err != nil {
 		return err
 	}
