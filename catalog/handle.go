@@ -182,16 +182,12 @@ func (h *handle) isIdle() bool {
 	return t != nil && t.Age() > idleLife && len(h.orphans) == 0
 }
 
-// dropHandles forgets the handles that pass a test, and the spellings that lead to no handle of the lake's.
+// dropHandles forgets the handles that pass a test, and has every spelling looked up afresh.
 func (l *Lake) dropHandles(test func(*handle) bool) {
 	for key, h := range l.handles.Range {
 		if test(h.(*handle)) {
 			l.handles.CompareAndDelete(key, h)
 		}
 	}
-	for spelling, h := range l.spellings.Range {
-		if kept, _ := l.handles.Load(keyOf(h.(*handle).name.Parts())); kept != h {
-			l.spellings.CompareAndDelete(spelling, h)
-		}
-	}
+	l.spellings.Clear()
 }
