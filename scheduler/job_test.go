@@ -90,6 +90,27 @@ func TestACancelledRefreshStaysSoForAWhile(t *testing.T) {
 	assert.Equal(t, once, w.pass(time.Second))
 }
 
+func TestADropStopsTheRefreshAndLeavesNothing(t *testing.T) {
+	w := newWorld(t, querytest.Options{})
+	w.create("r", "refresh = 'manual'", byKey)
+	w.commit()
+	dropped := make(chan error, 1)
+	w.onRefresh(func(ctx context.Context, _ string) error {
+		go func() {
+			_, err := w.Try(query.Request{SQL: "DROP REFLECTION r"})
+			dropped <- err
+		}()
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	assert.ErrorContains(t, w.fails("REFRESH REFLECTION r"), "dropped or replaced while")
+	require.NoError(t, <-dropped)
+	assert.Equal(t, "0", w.Run("SELECT count(*) AS n FROM sys.refreshes").Value("n"))
+	tables, err := w.Service.Lake.ListTables(t.Context(), w.Service.Lake.ReflectionName(catalog.Name{}, ""))
+	require.NoError(t, err)
+	assert.Empty(t, tables)
+}
+
 func TestFailuresBackOffShowAndHeal(t *testing.T) {
 	w := newWorld(t, querytest.Options{})
 	w.Run("CREATE TABLE logs.text AS SELECT '1' AS word")
