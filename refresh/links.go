@@ -72,10 +72,8 @@ func (j *job) checksFor(link layout.Link, diff *planner.Diff, was bool) ([]plan.
 	// the larger one's keys would cost as much as the build.
 	parentFiles, _ := j.Files(link.Parent.Table)
 	childFiles, _ := j.Files(link.Child.Table)
-	if parentFiles == nil || childFiles == nil || childFiles.Rows() > max(parentFiles.Rows(), smallTable) {
+	if parentFiles == nil || childFiles == nil || childFiles.Rows() > max(parentFiles.Rows(), planner.MaxDimensionRows) {
 		return nil, false
 	}
 	return []plan.Relation{link.Duplicates(), shape.Dangling(link, link.Parent)}, true
 }
-
-const smallTable = 100_000

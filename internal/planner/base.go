@@ -13,7 +13,7 @@ import (
 
 // Bounds on the rows of base tables that are held for queries which also read a reflection.
 const (
-	maxDimensionRows = 100_000
+	MaxDimensionRows = 100_000
 	maxSliceRows     = 500_000
 )
 
@@ -29,7 +29,7 @@ func (s *Session) hotBase(scan *plan.Scan, used map[*plan.Column]bool) (*plan.Sc
 		return nil, err
 	}
 	var table *plan.Table
-	if width := rowBytes(pinned.table.Fields, files); files.Rows() <= maxDimensionRows && files.Rows()*width <= s.HotBytes/32 {
+	if width := rowBytes(pinned.table.Fields, files); files.Rows() <= MaxDimensionRows && files.Rows()*width <= s.HotBytes/32 {
 		version := strconv.FormatInt(pinned.Current().ID, 10) + pinned.key
 		table, err = s.inMemory(slot{pinned.UUID(), "table"}, version, *pinned.table, width,
 			func() (plan.Relation, error) { return plan.NewScan(pinned.table), nil })

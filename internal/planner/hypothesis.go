@@ -72,7 +72,7 @@ func (s *Session) Try(root *plan.Block, choice Choice, hypotheses ...*Hypothesis
 		} else if c := stats.storage[scan.Table]; c != nil {
 			read.Stored, read.InMemory = true, s.FitsMemory(c.Shape, c.files.Rows(), c.files)
 		} else if files, _ := s.Files(scan.Table); files != nil {
-			read.InMemory = trial.Reflections != nil && files.Rows() <= maxDimensionRows
+			read.InMemory = trial.Reflections != nil && files.Rows() <= MaxDimensionRows
 		}
 		trial.Reads[scan] = read
 	}

@@ -5,15 +5,11 @@ import (
 	"slices"
 
 	"github.com/iceblink/iceblink/internal/plan"
+	"github.com/iceblink/iceblink/internal/planner"
 )
 
-// Sizes of tables, in rows.
-const (
-	// smallTable is what the planner keeps in memory, so that joining it late costs little.
-	smallTable = 100_000
-	// maxJoinedRows bounds the tables that are read whole to sample a join.
-	maxJoinedRows = 50_000_000
-)
+// maxJoinedRows bounds the tables that are read whole to sample a join.
+const maxJoinedRows = 50_000_000
 
 // join is the FROM clause of some designs, on the study's own scans.
 type join struct {
@@ -130,7 +126,7 @@ func (st *study) covers(from plan.From, filters []plan.Expr) []cover {
 		if next < 0 {
 			break
 		}
-		if grown = grown.with(scans[next], grown.links(scans[next]), true); st.rowsOf(scans[next]) > smallTable {
+		if grown = grown.with(scans[next], grown.links(scans[next]), true); st.rowsOf(scans[next]) > planner.MaxDimensionRows {
 			keep()
 		}
 	}

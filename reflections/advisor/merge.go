@@ -200,7 +200,7 @@ func (st *study) guess(o outline) *guess {
 	}
 	alone := st.alone(o.join.fact())
 	elsewhere := func(t *term) bool { return !st.reaches(alone, t) }
-	if !slices.ContainsFunc(o.join.scans[1:], func(scan *plan.Scan) bool { return st.rowsOf(scan) > smallTable }) &&
+	if !slices.ContainsFunc(o.join.scans[1:], func(scan *plan.Scan) bool { return st.rowsOf(scan) > planner.MaxDimensionRows }) &&
 		!slices.ContainsFunc(o.measures, elsewhere) {
 		keys := slices.DeleteFunc(slices.Concat(o.keys, st.joinKeys(o.join)), elsewhere)
 		g.late = &outline{join: alone, grouped: true, keys: keys, measures: o.measures}
