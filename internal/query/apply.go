@@ -291,11 +291,8 @@ func (a *applier) viewStep(d *declaration, c createView) (Step, error) {
 	if step.Action = "create"; exists {
 		step.Action = "replace"
 	}
-	step.SQL = "CREATE OR REPLACE " + strings.ToUpper(step.Kind) + " " + quotePath(view.Name)
-	if c.columns != nil {
-		step.SQL += " (" + plan.QuoteNames(c.columns, ", ") + ")"
-	}
-	step.SQL += reflections.WithClause(c.settings) + " AS " + c.query
+	c.path = view.Name
+	step.SQL = c.statement()
 	return step, nil
 }
 

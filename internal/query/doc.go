@@ -7,4 +7,8 @@
 //
 // Commands have a small grammar of their own (command.go). A query goes to the
 // planner as it was written.
+//
+// To follow one, start at Run (run.go): begin gives it an id and a turn, start
+// parses it and gets its result from the cache or the planner, and closing that
+// result calls finish (execution.go), which hands it to the history.
 package query

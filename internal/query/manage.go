@@ -176,12 +176,8 @@ func (s *Service) PutView(ctx context.Context, name, sql string, materialized bo
 	}
 	query, err := queryText(sql)
 	if err == nil {
-		kind := "VIEW "
-		if materialized {
-			kind = "MATERIALIZED VIEW "
-		}
 		created := createView{creation: creation{replace: true}, path: path, query: query, materialized: materialized}
-		err = s.administerCommand(ctx, "CREATE OR REPLACE "+kind+quotePath(path)+" AS "+query, created)
+		err = s.administerCommand(ctx, created.statement(), created)
 	}
 	return locate(err, sql)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/reflections"
 )
@@ -54,6 +55,18 @@ func (c createView) check(session *planner.Session, s *Service) (reflections.Vie
 		view.Qualified, err = session.QualifyAll(view.SQL)
 	}
 	return view, err
+}
+
+// statement spells the command as one that replaces.
+func (c createView) statement() string {
+	text := "CREATE OR REPLACE VIEW " + quotePath(c.path)
+	if c.materialized {
+		text = "CREATE OR REPLACE MATERIALIZED VIEW " + quotePath(c.path)
+	}
+	if c.columns != nil {
+		text += " (" + plan.QuoteNames(c.columns, ", ") + ")"
+	}
+	return text + reflections.WithClause(c.settings) + " AS " + c.query
 }
 
 func (c createView) reflection(view reflections.View, replace bool) createReflection {
