@@ -70,6 +70,8 @@ var definitions = []definition{
 	{"SELECT name, sum(s) s FROM db.d LEFT JOIN (SELECT d, sum(m) s FROM db.f GROUP BY d) USING (d) GROUP BY name", nil},
 	{"SELECT n, count(*) c FROM (SELECT DISTINCT k, n FROM db.f) GROUP BY n", nil},
 	{"SELECT name, n, dense_rank() OVER (PARTITION BY name ORDER BY n) r FROM db.f JOIN db.d USING (d)", nil},
+	{"SELECT e, k, count(*) c, sum(m) s FROM db.f, unnest([n, d, n][:n]) u(e) GROUP BY ALL", []string{"SELECT DISTINCT unnest([n, d, n][:n]) FROM db.f"}},
+	{"SELECT name, max(e) hi FROM db.d LEFT JOIN (SELECT d, unnest([n, id]) e FROM db.f) USING (d) GROUP BY name", nil},
 	{"SELECT k, d, sum(n) s FROM db.f GROUP BY ROLLUP (k, d)", nil},
 }
 

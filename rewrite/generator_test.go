@@ -20,12 +20,22 @@ func (d dice) join(alias string) join {
 	switch alias {
 	case "i":
 		return join{alias, items, how, pick(d, "f.a = i.k", "f.a = i.k", "f.a = i.k", "i.k = f.a", "f.a = i.k AND i.cost > 1", "f.a = i.k AND f.ok", "f.a IS NOT DISTINCT FROM i.k", "f.a < i.k")}
+	case "n":
+		list := pick(d, "[f.a, f.e, f.a][:f.q]", "[f.a, f.e, f.a][:f.q]", "[f.q, f.e]")
+		return join{alias, table{name: list, columns: []term{{sql: "v", kind: integer}}}, "JOIN", pick(d, "true", "true", "n.v <> f.q")}
 	case "r":
 		return join{alias, regions, how, "i.grp = r.k"}
 	case "u":
 		return join{alias, units, how, pick(d, "f.e = u.k", "f.e = u.k", "u.k = f.e", "f.a = u.k", "f.e = u.k AND u.tier > 0")}
 	}
 	return join{"g", facts, how, pick(d, "f.q = g.id", "f.id = g.q", "f.id = g.id + 1")}
+}
+
+func (j join) item() string {
+	if j.alias == "n" {
+		return "unnest(" + j.table.name + ") AS n(v)"
+	}
+	return "lab." + j.table.name + " AS " + j.alias
 }
 
 // source is the facts and their joins.
@@ -56,7 +66,7 @@ func (s source) columns() []term {
 	return all
 }
 
-var qualified = regexp.MustCompile(`\b([firug])\.([a-z]+)\b`)
+var qualified = regexp.MustCompile(`\b([firugn])\.([a-z]+)\b`)
 
 // lacks reports whether an expression names a table that the source does not have.
 func (s source) lacks(sql string) bool {
@@ -68,10 +78,10 @@ func (d dice) from(s source) (from string, where []string) {
 	tables := []string{"lab.facts f"}
 	from = tables[0]
 	for _, j := range s {
-		from += fmt.Sprintf(" %s lab.%s %s ON %s", j.how, j.table.name, j.alias, j.on)
-		tables, where = append(tables, "lab."+j.table.name+" AS "+j.alias), append(where, j.on)
+		from += fmt.Sprintf(" %s %s ON %s", j.how, j.item(), j.on)
+		tables, where = append(tables, j.item()), append(where, j.on)
 	}
-	if slices.ContainsFunc(s, func(j join) bool { return j.how != "JOIN" }) || d.chance(60) {
+	if slices.ContainsFunc(s, func(j join) bool { return j.how != "JOIN" || j.alias == "n" }) || d.chance(60) {
 		return from, nil
 	}
 	return strings.Join(some(d, tables, len(tables)), ", "), where
@@ -111,6 +121,9 @@ type design struct {
 
 func (d dice) design() *design {
 	r := &design{viewed: d.chance(15)}
+	if d.chance(10) {
+		r.source = source{d.join("n")}
+	}
 	for range pick(d, 0, 0, 0, 1, 1, 1, 2, 3) {
 		r.source = d.wider(r.source)
 	}

@@ -50,6 +50,8 @@ func tablesOf(from plan.From) []string {
 			ids = append(ids, relation.Table.ID)
 		case *plan.FullJoin:
 			ids = append(ids, tablesOf(plan.From{Inputs: []plan.Relation{relation.Left, relation.Right}})...)
+		case *plan.Unnest:
+			ids = append(ids, tablesOf(plan.FromOne(relation.Input))...)
 		}
 	}
 	return ids
@@ -62,6 +64,10 @@ func unpaired(candidate *Candidate, absent func(*plan.Scan) bool) *Reason {
 		switch relation := relation.(type) {
 		case *plan.FullJoin:
 			shares = true
+		case *plan.Unnest:
+			if !slices.ContainsFunc(plan.Scans(relation), absent) {
+				return Because(OtherJoin, "it unnests %s, and the query does not, or joins its tables in another way", relation.List)
+			}
 		case *plan.Scan:
 			if shares = shares || !absent(relation); extra == nil && absent(relation) {
 				extra = relation
@@ -149,6 +155,12 @@ func (m *matcher) restate(variant layout.Variant) *plan.Block {
 		stored, query := toQuery.All(pair[0]), pair[1]
 		if m.Know(stored).ImplyAll(query) != nil || m.Know(query).ImplyAll(stored) != nil {
 			m.refuse(OtherJoin, "its outer join is on %s, and the query's on %s", plan.And(stored...), plan.And(query...))
+			return nil
+		}
+	}
+	for _, pair := range m.relations {
+		if stored, ok := pair[0].(*plan.Unnest); ok && !plan.Equal(toQuery.Apply(stored.List), pair[1].(*plan.Unnest).List) {
+			m.refuse(OtherJoin, "it unnests %s, and the query %s", stored.List, pair[1].(*plan.Unnest).List)
 			return nil
 		}
 	}

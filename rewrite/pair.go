@@ -84,9 +84,12 @@ func (p *pairing) relation(stored, query plan.Relation, next func() bool) bool {
 			return p.relation(stored.Left, left, func() bool { return p.relation(stored.Right, right, next) })
 		}
 		return ok && p.on(stored.On, join.On, func() bool { return sides(join.Left, join.Right) || sides(join.Right, join.Left) })
+	case *plan.Unnest:
+		unnest, ok := query.(*plan.Unnest)
+		return ok && p.relation(stored.Input, unnest.Input, next)
 	}
 	switch query.(type) {
-	case *plan.Scan, *plan.FullJoin:
+	case *plan.Scan, *plan.FullJoin, *plan.Unnest:
 		return false
 	}
 	return len(stored.Columns()) == len(query.Columns()) && p.signature(stored) == p.signature(query) && next()
@@ -111,6 +114,8 @@ func (p *pairing) columns(used map[*plan.Column]bool) map[*plan.Column]plan.Expr
 	for _, pair := range p.relations {
 		switch stored := pair[0].(type) {
 		case *plan.FullJoin:
+		case *plan.Unnest:
+			columns[stored.Element] = pair[1].(*plan.Unnest).Element
 		case *plan.Scan:
 			scan := pair[1].(*plan.Scan)
 			columns[stored.Present] = scan.Present

@@ -70,7 +70,7 @@ func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Sta
 
 var (
 	unread     = Because(OtherTables, "no part of the query reads the tables that it does")
-	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, UNNEST, PIVOT, "+
+	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, PIVOT, "+
 		"UNION BY NAME, LIMIT n%%, recursion or a volatile function; aggregate or filter the table in a subquery of its own")
 )
 
@@ -116,6 +116,8 @@ func (r *rewriter) relation(relation plan.Relation, asSet bool) plan.Relation {
 		return &plan.CTE{Body: r.bodies[relation.Body], Cols: relation.Cols}
 	case *plan.FullJoin:
 		return r.inputs(&plan.FullJoin{Left: r.side(relation.Left), Right: r.side(relation.Right), On: relation.On}, false)
+	case *plan.Unnest:
+		return r.inputs(relation.Of(r.side(relation.Input)), false)
 	case *plan.SetOp:
 		asSet = !strings.HasSuffix(relation.Op, " ALL") || asSet && relation.Op == plan.UnionAll
 		return r.inputs(relation, asSet)
@@ -123,7 +125,7 @@ func (r *rewriter) relation(relation plan.Relation, asSet bool) plan.Relation {
 	return r.inputs(relation, false)
 }
 
-// side lets a raw reflection stand for a table on one side of a full join.
+// side lets a raw reflection stand for a table that is unnested, or on one side of a full join.
 func (r *rewriter) side(relation plan.Relation) plan.Relation {
 	if scan, ok := relation.(*plan.Scan); ok {
 		columns := slices.DeleteFunc(slices.Clone(scan.Cols), func(c *plan.Column) bool { return !r.needed[c] })

@@ -191,9 +191,12 @@ func (b *binder) selectNode(q *syntax.Query, sc *scope) bound {
 		from := b.tableRef(q.From, sc, nil)
 		s.block.From, s.block.Where, sc.names = from.from, from.where, from.names
 	}
+	sc.unnestInto = &s.block.From
 	for _, item := range q.Select {
 		s.selectItem(item)
 	}
+	unnests := sc.unnestInto == nil
+	sc.unnestInto = nil
 	if q.Where != nil {
 		s.block.Where = append(s.block.Where, b.expr(q.Where, sc))
 	}
@@ -207,6 +210,10 @@ func (b *binder) selectNode(q *syntax.Query, sc *scope) bound {
 	s.modifiers(q.Modifiers)
 	if s.block.Group == nil && (q.Having != nil || Has[*Aggregate](s.block.Late()...)) {
 		s.block.Group = GroupBy()
+	}
+	// A select list is unnested only after these.
+	if unnests && (s.block.Group != nil || s.block.HasWindow()) {
+		b.giveUp()
 	}
 	s.useKeys()
 	return bound{s.block, s.names}

@@ -12,6 +12,10 @@ import (
 var namedByArgument = wordSet("struct_pack struct_insert struct_update union_value")
 
 func (b *binder) function(e *syntax.Expr, sc *scope) Expr {
+	if from := sc.unnestInto; from != nil && isUnnest(e) {
+		sc.unnestInto = nil
+		return b.unnest(e, sc, from)
+	}
 	name, receiver := b.callee(e.Name.Parts, sc)
 	class := b.functions[name]
 	if class&aggregateFunction != 0 {

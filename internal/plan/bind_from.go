@@ -53,15 +53,20 @@ func (b *binder) tableRef(ref *syntax.TableRef, sc *scope, siblings []named) joi
 	if b.err != nil {
 		return joined{}
 	}
+	return joined{from: FromOne(relation), names: b.naming(ref, path, names, relation.Columns())}
+}
+
+// naming gives the columns of a FROM item their names, or else its aliases.
+func (b *binder) naming(ref *syntax.TableRef, path, names []string, values []*Column) namespace {
 	if ref.Alias != "" {
 		path = []string{ref.Alias}
 	}
 	names = b.rename(names, ref.Columns, ref.Type != "BASE_TABLE" || ref.Table == 0)
 	columns := make([]named, len(names))
-	for i, column := range relation.Columns() {
+	for i, column := range values {
 		columns[i] = named{path, names[i], column}
 	}
-	return joined{from: FromOne(relation), names: namespace{visible: columns, all: columns}}
+	return namespace{visible: columns, all: columns}
 }
 
 // rename applies a list of column aliases, and then DuckDB's rule for repeats.
@@ -156,7 +161,12 @@ func onlyScans(f From) bool {
 
 func (b *binder) join(ref *syntax.TableRef, sc *scope, siblings []named) joined {
 	left := b.tableRef(ref.Left, sc, siblings)
-	right := b.tableRef(ref.Right, sc, slices.Concat(siblings, left.names.all))
+	var right joined
+	if ref.Right.Type == "TABLE_FUNCTION" && isUnnest(ref.Right.Function) {
+		right = b.lateralUnnest(ref, &left)
+	} else {
+		right = b.tableRef(ref.Right, sc, slices.Concat(siblings, left.names.all))
+	}
 	if !slices.Contains([]string{"REGULAR", "CROSS", "NATURAL"}, ref.JoinStyle) || ref.Alias != "" {
 		b.giveUp()
 	}

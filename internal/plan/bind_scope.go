@@ -43,6 +43,8 @@ type scope struct {
 	barred    bool
 	late      *lateNames
 	variables []named
+	// unnestInto takes the unnest() of a select list. A second would be zipped with the first.
+	unnestInto *From
 }
 
 // lateNames tracks the columns that share their name with an alias.
@@ -70,6 +72,10 @@ func (n namespace) lookup(parts []string) (found []Expr, members []string) {
 	return found, parts[1:]
 }
 
+func (s *scope) hasTable(name string) bool {
+	return s != nil && (len(s.names.of([]string{name})) > 0 || s.outer.hasTable(name))
+}
+
 // resolve returns nil if nothing in scope has the name.
 func (b *binder) resolve(parts []string, sc *scope) Expr {
 	for s := sc; s != nil; s = s.outer {
@@ -91,6 +97,9 @@ func (b *binder) resolve(parts []string, sc *scope) Expr {
 			}
 		}
 		switch {
+		case found != nil && len(members) > 0 && len(members) == len(parts)-1 && s.outer.hasTable(parts[0]):
+			// DuckDB takes the outer table's column if this one has no such member.
+			return b.giveUp()
 		case len(found) == 1 && !s.barred:
 			value := found[0]
 			for _, member := range members {

@@ -114,6 +114,8 @@ func (d *deriver) relation(r Relation) (terms Terms) {
 	case *FullJoin:
 		terms = d.fullJoin(r, r.Left, d.before(r.Right))
 		terms.each(d.fullJoin(r, r.Right, r.Left), Same)
+	case *Unnest:
+		terms.each(d.relation(r.Input), func(term Relation) Relation { return r.Of(term) })
 	case *SetOp:
 		if r.Op != UnionAll {
 			d.refuse(r, r.Op)

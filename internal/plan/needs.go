@@ -95,6 +95,8 @@ func (n *needFinder) relation(r Relation, conditions []Expr) {
 		n.needs[r] = need
 	case *Block:
 		n.from(r.From, slices.Concat(r.Where, r.below(conditions)))
+	case *Unnest:
+		n.from(FromOne(r.Input), conditions)
 	case *SetOp:
 		for _, input := range r.Inputs {
 			n.relation(input, renamed(conditions, r.Cols, Exprs(input.Columns())))

@@ -111,6 +111,14 @@ func (n *normalizer) from(f From, conditions []Expr, padded bool) (From, []Expr)
 				splice(input.From, input.Where)
 				continue
 			}
+		case *Unnest:
+			if inner, ok := input.Input.(*Block); ok && absorbable(inner, n.unordered) && (!padded || survivesPadding(inner)) {
+				if from, ok := inner.From.unnesting(Substitute(Binding(inner.Cols, mapAll(inner.Select, n.typed))).Apply(input.List), input.Element); ok {
+					n.absorb(inner)
+					splice(from, inner.Where)
+					continue
+				}
+			}
 		case *FullJoin:
 			if kept, other := input.Left, input.Right; rejected(Yields(kept)) || rejected(Yields(other)) {
 				if !rejected(Yields(kept)) {

@@ -41,6 +41,13 @@ func (p *printer) item(r Relation) {
 		p.on(r.On)
 		p.write(")")
 		return
+	case *Unnest:
+		p.write("(SELECT *, unnest(")
+		p.expr(r.List)
+		p.write(") AS ", p.define(r.Element), " FROM ")
+		p.item(r.Input)
+		p.write(")")
+		return
 	case *CTE:
 		p.write("iceblink_shared_", strconv.Itoa(slices.Index(p.shared, r.Body)+1))
 	case *Values:

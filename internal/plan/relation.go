@@ -6,8 +6,8 @@ import (
 	"github.com/iceblink/iceblink/internal/plan/syntax"
 )
 
-// Relation is a bag of rows: a *Scan, *Block, *FullJoin, *SetOp, *Values, *CTE
-// or *Opaque.
+// Relation is a bag of rows: a *Scan, *Block, *FullJoin, *Unnest, *SetOp,
+// *Values, *CTE or *Opaque.
 type Relation interface{ Columns() []*Column }
 
 // Table is something that a Scan reads. Whoever prints a plan decides which
@@ -118,6 +118,8 @@ func Yields(r Relation) []*Column {
 		return append(slices.Clip(r.Cols), r.Present)
 	case *FullJoin:
 		return slices.Concat(Yields(r.Left), Yields(r.Right))
+	case *Unnest:
+		return append(slices.Clip(Yields(r.Input)), r.Element)
 	}
 	return r.Columns()
 }

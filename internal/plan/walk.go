@@ -168,6 +168,8 @@ func inputsOf(r Relation) []Relation {
 		return r.From.Relations()
 	case *FullJoin:
 		return []Relation{r.Left, r.Right}
+	case *Unnest:
+		return []Relation{r.Input}
 	case *SetOp:
 		return r.Inputs
 	case *CTE:
@@ -201,6 +203,8 @@ func walkOwn(r Relation, visit func(Expr) bool) {
 		Walk(r.Offset, visit)
 	case *FullJoin:
 		walkAll(r.On, visit)
+	case *Unnest:
+		Walk(r.List, visit)
 	case *Values:
 		for _, row := range r.Rows {
 			walkAll(row, visit)
@@ -317,6 +321,8 @@ func MapRelation(r Relation, input func(Relation) Relation, expr func(Expr) Expr
 		return &b
 	case *FullJoin:
 		return &FullJoin{input(r.Left), input(r.Right), mapAll(r.On, expr)}
+	case *Unnest:
+		return &Unnest{input(r.Input), expr(r.List), r.Element}
 	case *SetOp:
 		return &SetOp{r.Op, mapAll(r.Inputs, input), r.Cols}
 	case *Values:

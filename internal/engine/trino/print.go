@@ -96,6 +96,8 @@ func (p *printer) item(r plan.Relation) string {
 		return "(" + p.block(r) + ")"
 	case *plan.FullJoin:
 		return "(" + p.item(r.Left) + " FULL JOIN " + p.item(r.Right) + " ON " + p.all(r.On) + ")"
+	case *plan.Unnest:
+		return p.decline("UNNEST")
 	case *plan.SetOp:
 		return p.renamed(p.setOp(r), r.Cols)
 	case *plan.Values:

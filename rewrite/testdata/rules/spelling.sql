@@ -41,3 +41,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT store, channel, sum(units), max(price) 
   UNION ALL SELECT 'store', store, 1, 2.5 FROM s.stores) WHERE store < 2 GROUP BY ROLLUP (kind, store) HAVING count(*) > 1;
 /*+ served */ SELECT count(*), sum(units) FROM (FROM s.sales UNION ALL FROM s.sales) WHERE store > 7;
 /*+ needs_detail */ SELECT median(store) FROM (SELECT store FROM s.sales UNION ALL SELECT store FROM s.stores);
+
+-- A column that shares its name with an outer table does not hide that table.
+CREATE OR REPLACE REFLECTION r AS SELECT store, product, count(*) FROM s.sales GROUP BY ALL;
+/*+ kept_as_text */ SELECT region, (SELECT count(*) FROM s.sales WHERE product = store.store) FROM s.stores AS store;
