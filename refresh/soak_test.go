@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,24 +43,24 @@ func sumAfter(commit int64) (sum int64) {
 }
 
 // usage is what the process holds. Resident memory and files are known only on Linux.
-// DuckDB's cache of footers is counted apart: it keeps those that queries have read, up to the memory limit.
-type usage struct{ heap, engine, footers, resident, goroutines, files, disk int64 }
+type usage struct{ heap, engine, resident, goroutines, files, disk int64 }
 
 func (w *world) usage() (u usage) {
-	runtime.GC() // Pools last for two collections.
-	debug.FreeOSMemory()
 	number := func(text string) int64 { return must(strconv.ParseInt(text, 10, 64)) }
-	held := must(w.Engine.Strings(w.Context(), "SELECT sum(memory_usage_bytes) FROM duckdb_memory() GROUP BY tag = 'OBJECT_CACHE' ORDER BY tag = 'OBJECT_CACHE'"))
-	u.engine, u.footers = number(held[0][0].String), number(held[1][0].String)
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
+	held := must(w.Engine.Strings(w.Context(), "SELECT sum(memory_usage_bytes) FROM duckdb_memory()"))
+	u.engine = number(held[0][0].String)
+	time.Sleep(2 * time.Second) // DuckDB's allocator returns free pages after a second.
+	runtime.GC()                // Pools last for two collections.
+	debug.FreeOSMemory()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
 	open, _ := os.ReadDir("/proc/self/fd")
 	if pages, err := os.ReadFile("/proc/self/statm"); err == nil {
 		// The system pages the program's own code in and out as it likes.
 		counts := strings.Fields(string(pages))
 		u.resident = (number(counts[1]) - number(counts[2])) * int64(os.Getpagesize())
 	}
-	u.heap, u.goroutines, u.files = int64(memory.HeapAlloc), int64(runtime.NumGoroutine()), int64(len(open))
+	u.heap, u.goroutines, u.files = int64(live[0].Value.Uint64()), int64(runtime.NumGoroutine()), int64(len(open))
 	_ = filepath.Walk(w.Options.Lake.DataDir, func(path string, info fs.FileInfo, err error) error {
 		if strings.HasSuffix(path, filepath.Join("warehouse", "db")) {
 			return fs.SkipDir // Its files are the outsider's to clean up.
@@ -72,19 +73,34 @@ func (w *world) usage() (u usage) {
 	return u
 }
 
+// fillEvictionQueues brings DuckDB's queues of buffers to their greatest length. They
+// drop the entries of freed buffers only from there on, and take hours of this test to get there.
+func (w *world) fillEvictionQueues() {
+	const filled = "SELECT min(total_insertions) > 40000 FROM duckdb_eviction_queues() WHERE queue_type = 'MANAGED_BUFFER'"
+	const joins = "WITH t AS MATERIALIZED (SELECT range::VARCHAR k FROM range(300)) SELECT count(*) FROM t a JOIN t b USING (k) JOIN t c USING (k) JOIN t d USING (k)"
+	for must(w.Engine.Strings(w.Context(), filled))[0][0].String != "true" {
+		must(w.Engine.Strings(w.Context(), joins))
+	}
+}
+
 func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	limits := query.DefaultLimits
 	limits.HistorySize = 1000
 	w := openWorld(t, querytest.Options{
-		Scheduled: true, Lake: catalog.Config{Cache: catalog.CacheConfig{MetadataSize: "1MB"}},
+		Scheduled: true, Lake: catalog.Config{Cache: catalog.CacheConfig{MetadataSize: 1e6}},
 		Service: query.Config{Limits: limits, RefreshLimits: asLog, Scheduler: scheduler.Config{Settle: 50 * time.Millisecond, Retention: 5 * time.Second}},
 	})
 	w.Run("CREATE TABLE db.t AS SELECT 0::BIGINT k, 0::BIGINT v", "CREATE REFLECTION kept AS SELECT k, sum(v), max(v) FROM db.t GROUP BY k")
+	if *soak > 0 {
+		w.fillEvictionQueues()
+	}
 	var begun, committed, served atomic.Int64
 	writing, done := context.WithCancel(t.Context())
 	var others sync.WaitGroup
 	defer others.Wait()
 	defer done()
+	// Usage is taken between statements, so that none of it is theirs.
+	var working sync.RWMutex
 	rest := func(pause time.Duration) {
 		if *soak > 0 {
 			pause *= 2 // A long run leaves room for other work.
@@ -94,7 +110,9 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	repeat := func(pause time.Duration, do func()) {
 		others.Go(func() {
 			for ; writing.Err() == nil; rest(pause) {
+				working.RLock()
 				do()
+				working.RUnlock()
 			}
 		})
 	}
@@ -130,7 +148,9 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 			must(w.Lake.ExpireSnapshots(t.Context(), w.Table("db.t").Name(), time.Now().Add(-5*time.Second)))
 		}
 		if *soak > 0 && time.Since(start) > time.Duration(len(usages)+1)**soak/29 {
+			working.Lock()
 			usages = append(usages, w.usage())
+			working.Unlock()
 			t.Logf("after %d commits: %+v", n, usages[len(usages)-1])
 		}
 	}
@@ -146,9 +166,9 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 			t.Logf("%s: %d in the second quarter, %d in the last", name, early, late)
 			assert.LessOrEqual(t, late, int64(float64(early)*factor)+slack, name)
 		}
-		flat("Go's heap", 1.2, 0, func(u usage) int64 { return u.heap })
+		flat("Go's heap", 1.1, 0, func(u usage) int64 { return u.heap })
 		flat("DuckDB's memory", 1, 1<<20, func(u usage) int64 { return u.engine })
-		flat("resident memory", 1.1, 0, func(u usage) int64 { return u.resident })
+		flat("resident memory", 1.05, 0, func(u usage) int64 { return u.resident })
 		flat("goroutines", 1, 5, func(u usage) int64 { return u.goroutines })
 		flat("open files", 1, 8, func(u usage) int64 { return u.files })
 		flat("disk", 1.2, 0, func(u usage) int64 { return u.disk })
