@@ -48,14 +48,7 @@ const (
 )
 
 func openCaches(cfg Config) (*caches, error) {
-	fileLimit, err := parseSize("max_size", cfg.Cache.MaxSize, "10GB")
-	if err != nil {
-		return nil, err
-	}
-	memoryLimit, err := parseSize("metadata_size", cfg.Cache.MetadataSize, "256MB")
-	if err != nil {
-		return nil, err
-	}
+	fileLimit, memoryLimit := int64(cmp.Or(cfg.Cache.MaxSize, 10e9)), int64(cmp.Or(cfg.Cache.MetadataSize, 256e6))
 	c := &caches{fileLimit: fileLimit}
 	if err := c.claim(cmp.Or(cfg.Cache.Dir, filepath.Join(cfg.DataDir, "cache"))); err != nil {
 		return nil, fmt.Errorf("open the file cache: %w", err)
@@ -63,6 +56,7 @@ func openCaches(cfg Config) (*caches, error) {
 	c.memory = memo.New(memo.Options[cacheKey, weighed]{
 		Max: memoryLimit, Weight: func(k cacheKey, v weighed) int { return len(k.location) + v.weight() },
 	})
+	var err error
 	if c.files, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "files"), Limit: fileLimit}); err == nil {
 		c.scratch, err = filecache.Open(filecache.Options{Dir: filepath.Join(c.dir, "rows"), Limit: scratchBytes, Scratch: true})
 	}

@@ -131,13 +131,12 @@ func TestAMovedDataDirectory(t *testing.T) {
 func TestBadConfigsAreRefused(t *testing.T) {
 	one := func(c catalog.Connection) catalog.Config { return catalog.Config{Catalogs: []catalog.Connection{c}} }
 	for mention, config := range map[string]catalog.Config{
-		"OLD=NEW":             {Relocate: []string{"s3://a"}},
-		"file_cache.max_size": {Cache: catalog.CacheConfig{MaxSize: "lots"}},
-		"no catalog other":    {Reflections: catalog.Placement{Catalog: "other"}},
-		"a name of its own":   one(catalog.Connection{Type: "glue"}),
-		`"nessie"`:            one(catalog.Connection{Name: "c", Type: "nessie"}),
-		"needs a uri":         one(catalog.Connection{Name: "c", Type: "rest"}),
-		"NOT_SET_ANYWHERE":    one(catalog.Connection{Name: "c", Type: "rest", URI: "${NOT_SET_ANYWHERE}"}),
+		"OLD=NEW":           {Relocate: []string{"s3://a"}},
+		"no catalog other":  {Reflections: catalog.Placement{Catalog: "other"}},
+		"a name of its own": one(catalog.Connection{Type: "glue"}),
+		`"nessie"`:          one(catalog.Connection{Name: "c", Type: "nessie"}),
+		"needs a uri":       one(catalog.Connection{Name: "c", Type: "rest"}),
+		"NOT_SET_ANYWHERE":  one(catalog.Connection{Name: "c", Type: "rest", URI: "${NOT_SET_ANYWHERE}"}),
 	} {
 		config.DataDir = t.TempDir()
 		_, err := catalog.Open(t.Context(), config)

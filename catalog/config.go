@@ -1,13 +1,10 @@
 package catalog
 
 import (
-	"cmp"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/iceblink/iceblink/catalog/internal/backend"
-	"github.com/iceblink/iceblink/internal/fault"
+	"github.com/iceblink/iceblink/internal/units"
 )
 
 const (
@@ -50,14 +47,14 @@ type Connection struct {
 	Properties map[string]string `koanf:"properties"`
 }
 
-// CacheConfig bounds the caches. Sizes are written like "10GB".
+// CacheConfig bounds the caches.
 type CacheConfig struct {
 	// Dir defaults to the data directory's "cache".
 	Dir string `koanf:"dir"`
 	// MaxSize bounds the disk that remote Parquet takes.
-	MaxSize string `koanf:"max_size"`
+	MaxSize units.Size `koanf:"max_size"`
 	// MetadataSize bounds the memory for manifests, footers and delete positions.
-	MetadataSize string `koanf:"metadata_size"`
+	MetadataSize units.Size `koanf:"metadata_size"`
 }
 
 // Placement is a place for storage tables.
@@ -69,11 +66,3 @@ type Placement struct {
 
 // ExpandVariables replaces each ${NAME} in a setting with that environment variable.
 func ExpandVariables(setting string) (string, error) { return backend.Expand(setting) }
-
-func parseSize(setting, text, usual string) (int64, error) {
-	size, err := humanize.ParseBytes(cmp.Or(text, usual))
-	if err != nil || int64(size) <= 0 {
-		return 0, fault.Errorf(fault.InvalidInput, "file_cache.%s: %q is not a size, such as %s", setting, text, usual)
-	}
-	return int64(size), nil
-}

@@ -50,17 +50,17 @@ type answer struct {
 // positive: then an answer that the catalog gave within that time will do. An
 // unchanged table is the same pointer as before.
 func (l *Lake) Table(ctx context.Context, parts []string, maxAge time.Duration) (*Table, error) {
+	written, err := l.AsWritten(parts)
+	if err != nil {
+		return nil, err
+	}
 	key := keyOf(parts)
 	if known, ok := l.spellings.Load(key); ok {
-		t, err := known.(*handle).current(ctx, maxAge)
+		t, err := known.(*handle).currentAs(ctx, written, maxAge)
 		if !fault.Is(err, fault.NotFound) {
 			return t, err
 		}
 		l.spellings.Delete(key)
-	}
-	written, err := l.AsWritten(parts)
-	if err != nil {
-		return nil, err
 	}
 	t, err := l.handle(written).current(ctx, maxAge)
 	// Catalogs that allow only lower case may call any other spelling an error.
@@ -84,6 +84,24 @@ func (l *Lake) handle(name Name) *handle {
 		lake: l, catalog: l.catalog(name.Catalog), name: name, id: name.id(), committing: semaphore.NewWeighted(1),
 	})
 	return h.(*handle)
+}
+
+// currentAs is current for a name that may be spelled in another case. A table
+// that has since been created under just that spelling comes first.
+func (h *handle) currentAs(ctx context.Context, written Name, maxAge time.Duration) (*Table, error) {
+	if maxAge > 0 || written.Equal(h.name) {
+		return h.current(ctx, maxAge)
+	}
+	exact := make(chan *Table, 1)
+	go func() {
+		t, _ := h.lake.handle(written).current(ctx, 0) // It is seldom there.
+		exact <- t
+	}()
+	t, err := h.current(ctx, 0)
+	if other := <-exact; other != nil {
+		return other, nil
+	}
+	return t, err
 }
 
 func (h *handle) current(ctx context.Context, maxAge time.Duration) (*Table, error) {

@@ -133,7 +133,7 @@ func TestOnlyNeededColumnsAreFetchedAndOnlyOnce(t *testing.T) {
 func TestTheCacheIsBounded(t *testing.T) {
 	r := startRemote(t)
 	r.open(t).create("db.t", wideRows, "bucket(8, i)")
-	w := r.open(t, func(c *catalog.Config) { c.Cache.MaxSize = "2MB" })
+	w := r.open(t, func(c *catalog.Config) { c.Cache.MaxSize = 2e6 })
 	files, before := w.files("db.t"), r.s3.Sent()
 	_, err := w.tryQuery(files, files.Fields(), "FROM t")
 	requireCode(t, fault.LimitExceeded, err, "db.t", "file_cache.max_size")

@@ -185,7 +185,7 @@ func withOutputs(block *plan.Block, fields []plan.Field, outputs []string) (*pla
 func (s *Session) Sources(b *Bound) []*catalog.Table {
 	tables := make([]*catalog.Table, len(b.Sources))
 	for i, name := range b.Sources {
-		tables[i] = s.byName[reflections.Key(name...)].Table
+		tables[i] = s.byName[spelling(name)].Table
 	}
 	return tables
 }

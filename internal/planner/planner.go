@@ -97,6 +97,7 @@ type Session struct {
 	byUUID map[string]*pin
 	// prefetched holds the tables that were asked for ahead of their pins.
 	prefetched map[string]*fetched
+	assumed    map[string]*catalog.Table
 	// rows says what the tables in plans stand for, by plan.Table.ID.
 	rows     map[string]rowSource
 	releases []func()

@@ -44,7 +44,7 @@ const maxPrefetched = 32
 func (s *Session) tablesOf(statement *syntax.Statement, paths map[string][]string, seen map[string]bool) {
 	for _, use := range statement.Tables {
 		path, err := s.Qualify(use.Path)
-		key := reflections.Key(path...)
+		key := spelling(path)
 		if err != nil || len(paths) == maxPrefetched {
 			return
 		} else if seen[key] || s.byName[key] != nil || s.prefetched[key] != nil {
@@ -61,8 +61,11 @@ func (s *Session) tablesOf(statement *syntax.Statement, paths map[string][]strin
 	}
 }
 
-func (s *Session) fetch(key string, path []string) (*catalog.Table, error) {
-	if f := s.prefetched[key]; f != nil {
+func (s *Session) fetch(path []string) (*catalog.Table, error) {
+	if s.assumed != nil && s.assumed[reflections.Key(path...)] != nil {
+		return s.assumed[reflections.Key(path...)], nil
+	}
+	if f := s.prefetched[spelling(path)]; f != nil {
 		return f.table, f.err
 	}
 	return s.loadTable(path)
@@ -70,12 +73,12 @@ func (s *Session) fetch(key string, path []string) (*catalog.Table, error) {
 
 // Assume has the session see a table that is yet to be committed, under a name that it has not pinned.
 func (s *Session) Assume(name catalog.Name, table *catalog.Table) {
-	if s.prefetched == nil {
-		s.prefetched = map[string]*fetched{}
+	if s.assumed == nil {
+		s.assumed = map[string]*catalog.Table{}
 	}
 	parts := name.Parts()
-	s.prefetched[reflections.Key(parts...)] = &fetched{table: table}
+	s.assumed[reflections.Key(parts...)] = table
 	if name.Catalog == s.defaultCatalog {
-		s.prefetched[reflections.Key(parts[1:]...)] = &fetched{table: table}
+		s.assumed[reflections.Key(parts[1:]...)] = table
 	}
 }

@@ -66,12 +66,15 @@ func (s *Session) Table(path []string) (*catalog.Table, error) {
 	return pinned.Table, nil
 }
 
+// spelling keys a table's name. It heeds case, since a catalog may hold both db.t and db.T.
+func spelling(path []string) string { return strings.Join(path, "\x00") }
+
 func (s *Session) pin(path []string) (*pin, error) {
-	key := reflections.Key(path...)
+	key := spelling(path)
 	if pinned := s.byName[key]; pinned != nil {
 		return pinned, nil
 	}
-	table, err := s.fetch(key, path)
+	table, err := s.fetch(path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (s *Session) pin(path []string) (*pin, error) {
 		return s.byName[key], nil
 	}
 	s.byName[key] = s.byUUID[uuid]
-	s.byName[reflections.Key(table.Name().Parts()...)] = s.byUUID[uuid]
+	s.byName[spelling(table.Name().Parts())] = s.byUUID[uuid]
 	return s.byUUID[uuid], nil
 }
 
