@@ -121,7 +121,7 @@ type design struct {
 
 func (d dice) design() *design {
 	r := &design{viewed: d.chance(15)}
-	if d.chance(10) {
+	if d.chance(6) {
 		r.source = source{d.join("n")}
 	}
 	for range pick(d, 0, 0, 0, 1, 1, 1, 2, 3) {

@@ -102,9 +102,12 @@ func (b *binder) operator(kind string, args []Expr) Expr {
 		}
 	case kind == "ARRAY_SLICE" && len(args) == 3:
 		// An omitted bound arrives as an empty list.
-		if !slices.ContainsFunc(args[1:], func(e Expr) bool { return Equal(e, Fn("list_value")) }) {
-			return Fn(OpSlice, args...)
+		for i, end := range []string{"1", "-1"} {
+			if Equal(args[i+1], Fn("list_value")) {
+				args[i+1] = Number(end)
+			}
 		}
+		return Fn(OpSlice, args...)
 	}
 	return b.giveUp()
 }

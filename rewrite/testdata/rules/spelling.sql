@@ -45,3 +45,7 @@ CREATE OR REPLACE REFLECTION r AS SELECT store, channel, sum(units), max(price) 
 -- A column that shares its name with an outer table does not hide that table.
 CREATE OR REPLACE REFLECTION r AS SELECT store, product, count(*) FROM s.sales GROUP BY ALL;
 /*+ kept_as_text */ SELECT region, (SELECT count(*) FROM s.sales WHERE product = store.store) FROM s.stores AS store;
+
+-- A slice without a bound goes to that end.
+CREATE OR REPLACE REFLECTION r AS SELECT channel[:2], channel[units:], count(*) FROM s.sales GROUP BY ALL;
+/*+ served */ SELECT channel[1:2], channel[units:], count(*) FROM s.sales GROUP BY ALL;
