@@ -119,9 +119,9 @@ type design struct {
 	top      int
 }
 
-func (d dice) design() *design {
+func (d dice) design(unnested bool) *design {
 	r := &design{viewed: d.chance(15)}
-	if d.chance(6) {
+	if unnested {
 		r.source = source{d.join("n")}
 	}
 	for range pick(d, 0, 0, 0, 1, 1, 1, 2, 3) {

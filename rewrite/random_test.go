@@ -67,7 +67,7 @@ func (t trial) run() {
 }
 
 func (t trial) round(n int) {
-	r := t.design()
+	r := t.design(n == roundsPerSeed-1)
 	if r.viewed {
 		t.both("CREATE OR REPLACE VIEW lab.joined AS " + t.flat(r.source))
 	}
