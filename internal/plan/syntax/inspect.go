@@ -104,6 +104,8 @@ func (in *inspector) visit(n node, at place) error {
 		if name := FoldName(text(function, "function_name")); !slices.Contains(tableFunctions, name) {
 			return fault.Errorf(fault.Forbidden, "the table function %s is not allowed: SQL reads Iceberg tables and no files", name)
 		}
+	case "SELECT_NODE":
+		return checkAliases(n)
 	case "SHOW_REF":
 		if n["query"] == nil {
 			return fault.Errorf(fault.Unsupported, "this SHOW statement is not supported; query information_schema instead")
