@@ -92,6 +92,7 @@ func TestEveryAnswerIsOfASnapshotDuringItsQuery(t *testing.T) {
 	})
 	w.Run("CREATE TABLE db.t AS SELECT 0::BIGINT k, 0::BIGINT v", "CREATE REFLECTION kept AS SELECT k, sum(v), max(v) FROM db.t GROUP BY k")
 	if *soak > 0 {
+		runtime.MemProfileRate = 0 // The profile grows with each new stack.
 		w.fillEvictionQueues()
 	}
 	var begun, committed, served atomic.Int64

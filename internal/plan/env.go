@@ -43,10 +43,17 @@ func NewDialect(ctx context.Context, engine Engine) (*Dialect, error) {
 	}
 	return &Dialect{
 		Parser: syntax.NewParser(engine.Parse), engine: engine, functions: functions,
-		described: syntax.NewTextCache[description](),
-		folded:    syntax.NewTextCache[[]sql.NullString](),
+		described: syntax.NewTextCache(16<<20, func(d description) int { return 80 * len(d.fields) }),
+		folded:    syntax.NewTextCache(4<<20, rowBytes),
 		standIns:  newStandIns(engine),
 	}, nil
+}
+
+func rowBytes(row []sql.NullString) (total int) {
+	for _, value := range row {
+		total += len(value.String)
+	}
+	return total
 }
 
 // Env is a Dialect for the span of one statement.

@@ -66,7 +66,7 @@ func New(ctx context.Context, cfg Config) (*Planner, error) {
 	return &Planner{
 		Config: cfg, dialect: dialect, defaultCatalog: cfg.Lake.Catalogs()[0],
 		hot:        newHotTables(ctx, cfg.Engine, cfg.HotBytes, cfg.Log),
-		schemas:    memo.New(memo.Options[string, *schema]{Max: 10_000}),
+		schemas:    memo.New(memo.Options[string, *schema]{Max: 10_000, Idle: 10 * time.Minute}),
 		shortNames: memo.New(memo.Options[string, []string]{Max: 10_000, Lifetime: 5 * time.Second}),
 	}, nil
 }

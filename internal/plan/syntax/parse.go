@@ -76,12 +76,17 @@ type Parser struct {
 
 // NewParser returns a Parser over DuckDB's json_serialize_sql.
 func NewParser(serialize func(ctx context.Context, sql string) ([]byte, error)) *Parser {
-	return &Parser{serialize: serialize, free: NewTextCache[[]bool](), shapes: NewTextCache[*Parsed]()}
+	const treeBytesPerToken = 300
+	return &Parser{
+		serialize: serialize,
+		free:      NewTextCache(4<<20, func(free []bool) int { return len(free) }),
+		shapes:    NewTextCache(32<<20, func(p *Parsed) int { return treeBytesPerToken * len(p.free) }),
+	}
 }
 
-// NewTextCache returns a cache bounded by the length of the SQL in its keys.
-func NewTextCache[V any]() memo.Cache[string, V] {
-	return memo.New(memo.Options[string, V]{Max: 4 << 20, Weight: func(key string, _ V) int { return len(key) + 200 }})
+// NewTextCache returns a cache of so many bytes, given about how many a value takes.
+func NewTextCache[V any](maxBytes int64, bytes func(V) int) memo.Cache[string, V] {
+	return memo.New(memo.Options[string, V]{Max: maxBytes, Weight: func(key string, value V) int { return 200 + len(key) + bytes(value) }})
 }
 
 // Parse returns the checked tree of a SELECT.
