@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/iceblink/iceblink/catalog"
+	"github.com/iceblink/iceblink/internal/fault"
 	"github.com/iceblink/iceblink/internal/plan"
 	"github.com/iceblink/iceblink/reflections/layout"
 )
@@ -72,7 +73,9 @@ func (s *Session) inMemory(at slot, version string, like plan.Table, width int64
 	case <-s.ctx.Done():
 		return nil, s.ctx.Err()
 	}
-	if table.err != nil {
+	if !isNew && (fault.Is(table.err, fault.Cancelled) || fault.Is(table.err, fault.Timeout)) {
+		return s.inMemory(at, version, like, width, build) // The load was another session's, which gave up.
+	} else if table.err != nil {
 		return nil, table.err
 	}
 	return s.reading(table, like), nil
