@@ -71,7 +71,7 @@ func Rewrite(env *plan.Env, root *plan.Block, candidates []*Candidate, stats Sta
 var (
 	unread     = Because(OtherTables, "no part of the query reads the tables that it does")
 	keptAsText = Because(KeptAsText, "the query reads its table with syntax that is not rewritten, such as a sample, COLLATE, LATERAL, PIVOT, "+
-		"UNION BY NAME, LIMIT n%%, recursion or a volatile function; aggregate or filter the table in a subquery of its own")
+		"UNION BY NAME, LIMIT n%%, recursion, a volatile function or a rarer form of expression; aggregate or filter the table in a subquery of its own")
 )
 
 type rewriter struct {

@@ -212,7 +212,7 @@ func (b *binder) selectNode(q *syntax.Query, sc *scope) bound {
 		s.block.Group = GroupBy()
 	}
 	// A select list is unnested only after these.
-	if unnests && (s.block.Group != nil || s.block.HasWindow()) {
+	if unnests && (s.block.Group != nil || s.block.HasWindow()) || s.block.From.hasLateGuard(s.block.Where) {
 		b.giveUp()
 	}
 	s.useKeys()

@@ -90,8 +90,11 @@ func (b *binder) call(name string, args []Expr) Expr {
 		return b.operator("STRUCT_EXTRACT", args)
 	case name == "if" && len(args) == 3:
 		return Fn(OpCase, args...)
-	case name == "+" && len(args) == 2 && b.isList(args[0]) && b.isList(args[1]):
-		// Unlike other sums, this one does not commute.
+	case name == "+" && len(args) == 2 && b.mayBeList(args[0]) && b.mayBeList(args[1]):
+		// Unlike other sums, that of lists does not commute.
+		if b.TypeOf(args[0]) == "" || b.TypeOf(args[1]) == "" {
+			return Fn("add", args...)
+		}
 		return Fn("list_concat", args...)
 	case (name == "date_trunc" || name == "date_part") && len(args) == 2:
 		if unit, ok := AsText(args[0]); ok {
@@ -115,7 +118,7 @@ func (b *binder) call(name string, args []Expr) Expr {
 	return Fn(name, args...)
 }
 
-func (b *binder) isList(e Expr) bool {
+func (b *binder) mayBeList(e Expr) bool {
 	if _, isLiteral := e.(*Literal); isLiteral {
 		return false
 	}

@@ -113,7 +113,7 @@ func (n *normalizer) from(f From, conditions []Expr, padded bool) (From, []Expr)
 			}
 		case *Unnest:
 			if inner, ok := input.Input.(*Block); ok && absorbable(inner, n.unordered) && (!padded || survivesPadding(inner)) {
-				if from, ok := inner.From.unnesting(Substitute(Binding(inner.Cols, mapAll(inner.Select, n.typed))).Apply(input.List), input.Element); ok {
+				if from, ok := inner.From.unnesting(Substitute(Binding(inner.Cols, mapAll(inner.Select, n.typed))).Apply(input.List), input.Element); ok && !from.hasLateGuard(inner.Where) {
 					n.absorb(inner)
 					splice(from, inner.Where)
 					continue

@@ -27,6 +27,7 @@ type Printed struct {
 	Args []Value
 	// Direct reports that running the text as it stands, with no optimiser, takes
 	// time in proportion to its tables: it has no cross product and no correlated subquery.
+	// Nor does it join or unnest by a value that may fail, before the filters that guard it.
 	Direct bool
 	// Windowed is the exception: without the optimiser, a window function takes
 	// time in proportion to the square of a partition's rows.

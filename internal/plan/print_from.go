@@ -42,6 +42,7 @@ func (p *printer) item(r Relation) {
 		p.write(")")
 		return
 	case *Unnest:
+		p.indirect = p.indirect || mayFail(r.List)
 		p.write("(SELECT *, unnest(")
 		p.expr(r.List)
 		p.write(") AS ", p.define(r.Element), " FROM ")
@@ -78,7 +79,7 @@ func (p *printer) item(r Relation) {
 }
 
 func (p *printer) on(conditions []Expr) {
-	p.indirect = p.indirect || !slices.ContainsFunc(conditions, func(e Expr) bool { return compares(e, OpEqual) })
+	p.indirect = p.indirect || !slices.ContainsFunc(conditions, func(e Expr) bool { return compares(e, OpEqual) }) || slices.ContainsFunc(conditions, mayFail)
 	if len(conditions) == 0 {
 		conditions = []Expr{True}
 	}
@@ -140,6 +141,7 @@ func (p *printer) semiJoins(f From, conditions []Expr) (rest []Expr) {
 		}
 		p.write(" SEMI JOIN ")
 		p.item(table)
+		p.indirect = p.indirect || slices.ContainsFunc(on, mayFail)
 		p.conditions(" ON ", on)
 	}
 	return rest

@@ -45,3 +45,17 @@ CREATE OR REPLACE REFLECTION r AS SELECT tags, units FROM s.events;
 /*+ served */ SELECT tag, sum(units) FROM s.events, unnest(tags) AS u(tag) GROUP BY 1;
 CREATE OR REPLACE REFLECTION r AS SELECT tags, count(*) FROM s.events GROUP BY 1;
 /*+ needs_detail */ SELECT tag, count(*) FROM s.events, unnest(tags) AS u(tag) GROUP BY 1;
+
+-- A cast that a filter or a join keeps from failing must not come before them.
+CREATE TABLE s.texts AS SELECT id, CASE WHEN id % 4 = 0 THEN 'oops' ELSE '[1, 2]' END AS js FROM s.sales;
+CREATE TABLE s.valid AS SELECT i AS id FROM range(900) AS t(i) WHERE i % 4 > 0;
+CREATE OR REPLACE REFLECTION r AS SELECT id, js FROM s.texts;
+/*+ served */ SELECT id, unnest(js::INTEGER[]) FROM s.texts WHERE json_valid(js);
+/*+ served */ SELECT count(*) FROM s.texts a JOIN s.texts b ON (a.js::INTEGER[])[1] = b.id WHERE a.js <> 'oops';
+CREATE OR REPLACE REFLECTION r AS SELECT id, unnest(js::INTEGER[]) FROM s.texts JOIN s.valid USING (id);
+/*+ served */ SELECT id, unnest(js::INTEGER[]) FROM s.texts JOIN s.valid USING (id);
+
+-- In a lambda the types are not known, so a sum may be one of lists.
+CREATE OR REPLACE REFLECTION r AS SELECT list_reduce([id, units], lambda a, b: a + b), list_reduce([tags, ['z']], lambda a, b: a + b) FROM s.events;
+/*+ served */ SELECT list_reduce([id, units], lambda a, b: a + b) FROM s.events;
+/*+ missing_column */ SELECT list_reduce([tags, ['z']], lambda a, b: b + a) FROM s.events;
