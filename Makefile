@@ -5,7 +5,7 @@ PACKAGES := web/node_modules/.package-lock.json
 # No test may look for a cloud's metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test test-race test-long fuzz lint test-interop test-trino dist web lint-web test-web
+.PHONY: build test test-race test-long fuzz vuln lint test-interop test-trino dist web lint-web test-web
 
 build:
 	go build ./cmd/iceblink
@@ -29,6 +29,10 @@ fuzz:
 	go test ./internal/query -run - -fuzz FuzzHints -fuzztime $(FUZZ_TIME)
 	go test ./internal/query -run - -fuzz FuzzOptions -fuzztime $(FUZZ_TIME)
 	go test ./rewrite -run - -fuzz FuzzBinder -fuzztime $(FUZZ_TIME)
+
+# VULNDB may name a copy of the database, as file:///path/to/vulndb/data/osv.
+vuln: build
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 $(if $(VULNDB),-db $(VULNDB)) -mode binary iceblink
 
 lint: $(LINT)
 	go vet ./...

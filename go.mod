@@ -2,6 +2,9 @@ module github.com/iceblink/iceblink
 
 go 1.26.8
 
+// The standard library of earlier ones has known vulnerabilities.
+toolchain go1.26.10
+
 // npm packages may hold Go files.
 ignore ./web/node_modules
 
