@@ -17,6 +17,7 @@ trap 'rm -rf "$stage"' EXIT
 mkdir -p dist "$stage/$name"
 go build -ldflags "-s -w -X github.com/iceblink/iceblink/internal/version.release=$version" -o "$stage/$name/iceblink" ./cmd/iceblink
 cp -R LICENSE ./*.md docs deploy "$stage/$name"
+scripts/licenses.sh "$stage/$name/licenses"
 tar -czf "dist/$name.tar.gz" -C "$stage" "$name"
 (cd dist && shasum -a 256 iceblink-*.tar.gz >SHA256SUMS)
 echo "dist/$name.tar.gz"
