@@ -107,6 +107,9 @@ func TestBadRequests(t *testing.T) {
 	} {
 		post(t, s, body).assertProblem(t, http.StatusBadRequest, fault.InvalidInput)
 	}
+	for _, terms := range []int{700, 1001} {
+		post(t, s, `{"sql": "SELECT 1`+strings.Repeat("+1", terms)+`"}`).assertProblem(t, http.StatusRequestEntityTooLarge, fault.LimitExceeded)
+	}
 	post(t, s, `{"sql": "SELEC 1"}`).assertProblem(t, http.StatusBadRequest, fault.Syntax)
 	post(t, s, `{"sql": "SELECT 'x'::INT"}`).assertProblem(t, http.StatusUnprocessableEntity, fault.Execution)
 }

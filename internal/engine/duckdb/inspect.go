@@ -40,6 +40,9 @@ func (e *Engine) Parse(ctx context.Context, text string) ([]byte, error) {
 	return tree, nil
 }
 
+// tooDeep is how the parser refuses what is deeper still than syntax allows.
+const tooDeep = "Max expression depth limit"
+
 func parseError(text string, report []byte) error {
 	var failure struct {
 		Type     string `json:"error_type"`
@@ -53,6 +56,9 @@ func parseError(text string, report []byte) error {
 		return fault.Errorf(fault.Unsupported, "%s", strings.Replace(failure.Message, "Only SELECT statements can be serialized to json!", "a query is needed here, and this is another kind of statement", 1))
 	}
 	failure.Message = advice.ReplaceAllString(failure.Message, "")
+	if strings.Contains(failure.Message, tooDeep) {
+		return fault.Errorf(fault.LimitExceeded, "the statement nests too deeply")
+	}
 	offset, err := strconv.Atoi(failure.Position)
 	if err != nil {
 		return fault.Errorf(fault.Syntax, "%s", failure.Message)
