@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/iceblink/iceblink/internal/client"
+	"github.com/iceblink/iceblink/internal/fault"
 )
 
 // A write past the limit on the size of files must only fail, also on DuckDB's threads.
@@ -43,6 +44,12 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		server.requireWhole(known, fmt.Sprint("after a limit of ", bytes))
 	}
 	require.Greater(t, failed, 5)
+	server.limit(unix.RLIMIT_FSIZE, 0)
+	for _, sql := range []string{"CREATE VIEW logs.v AS SELECT 1", "DROP REFLECTION raw"} {
+		_, err := server.Client.Run(t.Context(), sql)
+		require.ErrorContains(t, err, "the disk is full", sql)
+		require.Equal(t, fault.Unavailable, fault.CodeOf(err), sql)
+	}
 	server.Kill()
 	server = startProcess(t, dir, hastyConfig)
 	server.requireWhole(known, "after a restart")

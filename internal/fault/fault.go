@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // Code names a kind of failure. Its text is part of the public API.
@@ -32,6 +33,9 @@ const (
 	Internal        Code = "internal"
 )
 
+// ErrStopping is why a request that outlasts its server is cancelled.
+var ErrStopping = Errorf(Cancelled, "the request was cancelled, since the server is stopping")
+
 type coded struct {
 	code Code
 	error
@@ -54,6 +58,8 @@ func CodeOf(err error) Code {
 		return Cancelled
 	case errors.Is(err, context.DeadlineExceeded):
 		return Timeout
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return Unavailable
 	}
 	return Internal
 }

@@ -77,7 +77,7 @@ func (l lease) exec(statement string, args ...any) (bool, error) {
 	defer cancel()
 	result, err := l.db.ExecContext(ctx, statement, append([]any{l.name, l.holder}, args...)...)
 	if err != nil {
-		return false, err
+		return false, Diagnose(err)
 	}
 	rows, err := result.RowsAffected()
 	return rows == 1, err

@@ -102,7 +102,7 @@ func (s *Store) LastUsed(ctx context.Context, reflectionID string) (*time.Time, 
 	var start sql.NullInt64
 	err := s.db.QueryRowContext(ctx, "SELECT max(start) FROM ledger WHERE reflection_id = $1 AND queries > 0", reflectionID).Scan(&start)
 	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
+		return nil, fmt.Errorf("read the ledger: %w", Diagnose(err))
 	} else if !start.Valid {
 		return nil, nil
 	}

@@ -19,10 +19,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
 
 	"github.com/iceblink/iceblink/internal/fault"
 )
+
+// File is the name of a server's own database in its data directory.
+const File = "state.db"
 
 //go:embed migrations/*.sql
 var migrations embed.FS
@@ -77,7 +79,7 @@ func Open(ctx context.Context, dataDir string, cfg Config) (*Store, error) {
 	var err error
 	switch {
 	case !s.Shared || isFile:
-		file = cmp.Or(file, filepath.Join(dataDir, "state.db"))
+		file = cmp.Or(file, filepath.Join(dataDir, File))
 		s.db, err = sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(file)}).EscapedPath()+
 			"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 	case strings.HasPrefix(cfg.URI, "postgres://") || strings.HasPrefix(cfg.URI, "postgresql://"):
@@ -91,7 +93,7 @@ func Open(ctx context.Context, dataDir string, cfg Config) (*Store, error) {
 	}
 	s.file, s.takeOver = file, cfg.TakeOver
 	if err := s.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", file, err), s.db.Close())
+		return nil, errors.Join(fmt.Errorf("open %s: %w", file, Diagnose(err)), s.db.Close())
 	}
 	return s, nil
 }

@@ -94,7 +94,7 @@ func (s *Store) AddRefresh(ctx context.Context, reflectionID string, record any)
 // ForgetRefreshes removes a reflection's history.
 func (s *Store) ForgetRefreshes(ctx context.Context, reflectionID string) error {
 	if _, err := s.db.ExecContext(ctx, "DELETE FROM refreshes WHERE reflection_id = $1", reflectionID); err != nil {
-		return fmt.Errorf("delete from the state database: %w", err)
+		return fmt.Errorf("delete from the state database: %w", Diagnose(err))
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("write the state database: %w", err)
+		return fmt.Errorf("write the state database: %w", Diagnose(err))
 	}
 	return nil
 }
@@ -128,13 +128,13 @@ func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
 func scan[T any](ctx context.Context, s *Store, query string, args []any, decode func(*sql.Rows, *T) error) (items []T, err error) {
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, fmt.Errorf("read the state database: %w", err)
+		return nil, fmt.Errorf("read the state database: %w", Diagnose(err))
 	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
+	defer func() { err = errors.Join(err, Diagnose(rows.Err()), rows.Close()) }()
 	for rows.Next() {
 		var item T
 		if err := decode(rows, &item); err != nil {
-			return nil, fmt.Errorf("read the state database: %w", err)
+			return nil, fmt.Errorf("read the state database: %w", Diagnose(err))
 		}
 		items = append(items, item)
 	}
