@@ -73,6 +73,10 @@ type Server struct {
 	streaming  sync.Map
 	unattended chan struct{}
 	producers  sync.WaitGroup
+
+	// calls ends every call, while its connection can still carry the error.
+	calls       context.Context
+	cancelCalls context.CancelFunc
 }
 
 // New returns a server that is ready to Serve.
@@ -83,6 +87,7 @@ func New(cfg Config) *Server {
 		prepared:   newShelf(cfg.Limits.Prepared, cfg.Limits.PreparedBytes, cfg.Limits.PreparedLife, func(*prepared) {}),
 		unattended: make(chan struct{}, cfg.Limits.Unattended),
 	}
+	s.calls, s.cancelCalls = context.WithCancel(context.Background())
 	options := []grpc.ServerOption{
 		grpc.UnaryInterceptor(s.interceptUnary),
 		grpc.StreamInterceptor(s.interceptStream),
@@ -110,10 +115,11 @@ func New(cfg Config) *Server {
 // Serve answers calls until Shutdown.
 func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
 
-// Shutdown lets running calls finish until ctx ends, and cancels the rest. When
-// it returns, no statement is running.
-func (s *Server) Shutdown(ctx context.Context) {
-	defer context.AfterFunc(ctx, s.grpc.Stop)()
+// Shutdown gives running calls a time to finish, cancels the rest, and gives those
+// a time to answer. When it returns, no statement is running.
+func (s *Server) Shutdown(finish, answer time.Duration) {
+	defer time.AfterFunc(finish, s.cancelCalls).Stop()
+	defer time.AfterFunc(finish+answer, s.grpc.Stop).Stop()
 	s.grpc.GracefulStop()
 	s.tickets.clear()
 	s.prepared.clear()
@@ -136,7 +142,10 @@ func (s *Server) interceptStream(service any, stream grpc.ServerStream, _ *grpc.
 func (s *Server) intercept(ctx context.Context, handle func(context.Context) error) (err error) {
 	defer func() { err = s.status(ctx, err) }()
 	defer fault.Recover(s.Log, &err)
-	admitted, err := s.admit(ctx)
+	call, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.calls, func() { cancel(fault.ErrStopping) })()
+	admitted, err := s.admit(call)
 	if err != nil {
 		return err
 	}

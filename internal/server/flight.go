@@ -49,9 +49,7 @@ func (s *Server) serveFlight(stopping context.Context, listener net.Listener, gu
 	stopped := make(chan struct{})
 	context.AfterFunc(stopping, func() {
 		defer close(stopped)
-		grace, release := context.WithTimeout(context.Background(), gracePeriod)
-		defer release()
-		server.Shutdown(grace)
+		server.Shutdown(s.patience.finish, s.patience.answer)
 	})
 	s.stops = append(s.stops, func() error { <-stopped; return nil })
 }

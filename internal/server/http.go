@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/iceblink/iceblink/internal/fault"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 )
 
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
-	requests, cancel := context.WithCancel(context.Background())
+	requests, cancel := context.WithCancelCause(context.Background())
 	// Handlers hold this for reading, so that a stop can wait for the last of them.
 	var running sync.RWMutex
 	server := &http.Server{
@@ -39,12 +41,16 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 		}
 	}()
 	s.stops = append(s.stops, func() error {
-		grace, release := context.WithTimeout(context.Background(), gracePeriod)
-		defer release()
-		if server.Shutdown(grace) != nil {
+		drained := func(within time.Duration) bool {
+			ctx, release := context.WithTimeout(context.Background(), within)
+			defer release()
+			return server.Shutdown(ctx) == nil
+		}
+		if !drained(s.patience.finish) {
 			s.log.Warn("cancelling the requests that are still running")
 		}
-		cancel()
+		cancel(fault.ErrStopping)
+		drained(s.patience.answer)
 		err := server.Close()
 		running.Lock()
 		return err

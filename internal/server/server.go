@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -24,9 +22,6 @@ import (
 	"github.com/iceblink/iceblink/web"
 )
 
-// gracePeriod is how long running requests get to finish at a stop.
-const gracePeriod = 10 * time.Second
-
 // Server is a running Iceblink.
 type Server struct {
 	cfg  Config
@@ -40,14 +35,21 @@ type Server struct {
 	flightAddr string
 	queries    *query.Service
 	// stops undo the steps of Start, and run in reverse.
-	stops []func() error
+	stops    []func() error
+	patience patience
 }
 
 // Start opens the data directory and serves until Close. ctx bounds only the start.
 func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Server, error) {
-	s := &Server{cfg: cfg, log: log, failed: make(chan error, 2)}
-	if err := s.start(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
+	s := &Server{cfg: cfg, log: log, failed: make(chan error, 2), patience: usualPatience}
+	err := s.await(ctx.Done(), func() error {
+		if err := s.start(ctx); err != nil {
+			return errors.Join(err, s.Close())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -57,6 +59,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.claimDataDir(); err != nil {
+		return err
+	}
+	if err := s.checkDatabases(); err != nil {
 		return err
 	}
 	if s.tls, err = s.cfg.TLS.config(s.log); err != nil {
@@ -182,14 +187,4 @@ func (s *Server) Wait(ctx context.Context) error {
 	case err := <-s.failed:
 		return fmt.Errorf("serve: %w", err)
 	}
-}
-
-// Close lets running requests finish for a while, cancels the rest, and then
-// stops everything else. Later calls do nothing.
-func (s *Server) Close() (err error) {
-	for _, stop := range slices.Backward(s.stops) {
-		err = errors.Join(err, stop())
-	}
-	s.stops = nil
-	return err
 }
