@@ -264,3 +264,11 @@ func TestARecommendationForOtherGroupingsShowsSome(t *testing.T) {
 	require.Zero(t, last.Runs)
 	s.accelerated(last.Queries[0].SQL)
 }
+
+func TestNothingIsRecommendedForUnnestedRows(t *testing.T) {
+	s := newShop(t, 30_000, querytest.Options{})
+	s.Run("CREATE TABLE shop.tagged AS SELECT status, [channel, status] AS tags FROM shop.orders")
+	s.train("SELECT tag, count(*) FROM shop.tagged, unnest(tags) AS u(tag) WHERE status = $_ GROUP BY 1", "'paid'", "'open'", "'x'")
+	s.train("SELECT tag, count(*) FROM (SELECT unnest(tags) AS tag FROM shop.tagged WHERE status = $_) GROUP BY 1", "'paid'", "'open'", "'x'")
+	assert.Empty(t, s.recommend().Recommendations)
+}
