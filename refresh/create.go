@@ -50,14 +50,12 @@ func (f *Refresher) Check(session *planner.Session, r *reflections.Reflection, b
 // leaves nothing behind; otherwise its first refresh builds it.
 func (f *Refresher) Create(ctx context.Context, definition reflections.Definition, replace, build bool) (Record, error) {
 	definition.ID = reflections.NewID()
-	tracked, tracker, end := f.track(ctx, definition)
-	defer end()
-	// Until the definition is on record, other servers would take its storage for a stray.
-	held, release, err := f.Registry.Lease(tracked, reflections.Storing, definition.ID, true)
+	// Until the definition is on record, only this keeps its storage from being taken for a stray.
+	held, tracker, end, err := f.begin(ctx, definition)
 	if err != nil {
 		return Record{}, err
 	}
-	defer release()
+	defer end()
 	session := f.Session(held, 0)
 	defer session.Close()
 	if _, err := session.Set.Reflection(definition.Name); err == nil && !replace {
@@ -79,7 +77,8 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 	if err == nil {
 		replaced, err = f.Registry.Put(context.WithoutCancel(ctx), r, replace)
 	}
-	if release(); err != nil {
+	if err != nil {
+		end()
 		return record, errors.Join(err, f.discard(ctx, r))
 	}
 	if inSteps {
@@ -92,10 +91,5 @@ func (f *Refresher) Create(ctx context.Context, definition reflections.Definitio
 	if !build || err != nil {
 		return record, err
 	}
-	give, err := f.takeTurn(context.WithoutCancel(ctx), r.ID)
-	if err != nil {
-		return record, err
-	}
-	defer give()
-	return record, f.conclude(tracked, r, record, nil)
+	return record, f.conclude(held, r, record, nil)
 }

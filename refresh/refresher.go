@@ -73,6 +73,22 @@ func (f *Refresher) takeTurn(ctx context.Context, id string) (give func(), err e
 	}
 }
 
+// begin takes a reflection's turn here and its lease among servers, and lists a
+// running job. end undoes all three, and may be called more than once.
+func (f *Refresher) begin(ctx context.Context, definition reflections.Definition) (_ context.Context, _ *tracker, end func(), _ error) {
+	give, err := f.takeTurn(ctx, definition.ID)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	ctx, release, err := f.Registry.Lease(ctx, reflections.Storing, definition.ID, true)
+	if err != nil {
+		give()
+		return nil, nil, nil, err
+	}
+	ctx, tracker, untrack := f.track(ctx, definition)
+	return ctx, tracker, sync.OnceFunc(func() { untrack(); release(); give() }), nil
+}
+
 // Refresh brings a reflection up to the current snapshots of its sources.
 func (f *Refresher) Refresh(ctx context.Context, name string, full bool) (_ Record, err error) {
 	asked, err := f.Registry.Current().Reflection(name)
@@ -85,17 +101,10 @@ func (f *Refresher) Refresh(ctx context.Context, name string, full bool) (_ Reco
 			err = fault.Errorf(fault.NotFound, "the reflection %q was dropped or replaced while it was being refreshed", name)
 		}
 	}()
-	give, err := f.takeTurn(ctx, asked.ID)
+	ctx, tracker, end, err := f.begin(ctx, asked.Definition)
 	if err != nil {
 		return Record{}, err
 	}
-	defer give()
-	ctx, release, err := f.Registry.Lease(ctx, reflections.Storing, asked.ID, true)
-	if err != nil {
-		return Record{}, err
-	}
-	defer release()
-	ctx, tracker, end := f.track(ctx, asked.Definition)
 	defer end()
 	// The snapshots are pinned only now, so they are not older than the last
 	// refresh's. A drop is either in the session's set, or finds the tracker.
