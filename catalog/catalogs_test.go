@@ -97,6 +97,7 @@ func TestAUsersCatalogTakesOnlyReflections(t *testing.T) {
 		second(w.DropTable(t.Context(), source)),
 		second(w.table("db.t").Purge(t.Context())),
 		second(w.ExpireSnapshots(t.Context(), source, time.Now())),
+		second(w.Reclaim(t.Context(), source, time.Now())),
 		second(w.RemoveOrphans(t.Context(), source, 0)),
 	} {
 		requireCode(t, fault.Forbidden, err, "not marked writable")

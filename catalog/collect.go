@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
@@ -92,11 +93,20 @@ func (h *handle) ripe(orphans []blob.Object, grace time.Duration) []blob.Object 
 
 // referenced returns every file that the table's metadata leads to.
 func (t *Table) referenced(ctx context.Context) (map[string]bool, error) {
-	used := map[string]bool{t.version.Location: true}
+	used, err := t.filesOf(ctx, slices.Collect(maps.Values(t.history()))...)
+	if err != nil {
+		return nil, err
+	}
+	used[t.version.Location] = true
 	for entry := range t.meta.PreviousFiles() {
 		used[entry.MetadataFile] = true
 	}
-	snapshots := slices.Collect(maps.Values(t.history()))
+	return used, nil
+}
+
+// filesOf returns the manifest lists of some snapshots, and every file that they lead to.
+func (t *Table) filesOf(ctx context.Context, snapshots ...*table.Snapshot) (map[string]bool, error) {
+	used := map[string]bool{}
 	lists, err := gather(ctx, snapshots, t.manifestList)
 	if err != nil {
 		return nil, err

@@ -55,6 +55,9 @@ func (x *Txn) Commit(ctx context.Context, summary map[string]string) (*Table, er
 	if err != nil {
 		return nil, fmt.Errorf("commit to table %s: %w", x.Name(), err)
 	}
+	if lost := x.base.version.Supersedes; lost != "" {
+		h.lake.noteRemains(&lostTable{h.name, lost})
+	}
 	x.finish(without(x.written, c.referenced, plan.Same[string]))
 	return t, nil
 }
@@ -84,7 +87,11 @@ func (c *commit) attempt(ctx context.Context, h *handle, on *Table) (*Table, err
 		c.redefinition == nil && len(c.added) > 0 && on.needsMoreThan(c.base):
 		return nil, fault.Errorf(fault.Conflict, "another writer changed the table's definition meanwhile")
 	}
-	snapshot, err := c.writeSnapshot(ctx, on)
+	snapshot, err := c.writeSnapshot(ctx, on, on.Current().meta)
+	if c.removeAll && fault.Is(err, fault.Corrupt) {
+		// The old files cannot be listed as removed. With no parent, the snapshot does not claim to list them.
+		snapshot, err = c.writeSnapshot(ctx, on, nil)
+	}
 	if err == nil {
 		err = on.store.Sync(c.referenced...)
 	}
@@ -112,10 +119,14 @@ func (t *Table) needsMoreThan(older *Table) bool {
 }
 
 func (c *commit) change(on *Table, snapshot *table.Snapshot) backend.Change {
+	var head *int64
+	if current := on.Current(); current.meta != nil {
+		head = new(current.ID)
+	}
 	change := backend.Change{
 		Requirements: []table.Requirement{
 			table.AssertTableUUID(on.meta.TableUUID()),
-			table.AssertRefSnapshotID(table.MainBranch, snapshot.ParentSnapshotID),
+			table.AssertRefSnapshotID(table.MainBranch, head),
 			table.AssertCurrentSchemaID(on.Current().schema.source.ID),
 		},
 		Updates: slices.Clone(c.redefinition),

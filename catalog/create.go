@@ -32,7 +32,8 @@ func (l *Lake) CreateTable(ctx context.Context, name Name, fields []plan.Field, 
 
 // ReplaceTable is CreateTable, except that it gives a table which exists a new
 // definition and new rows, in one commit. The table keeps its UUID and its
-// history, and a column of the same name and type keeps its field id.
+// history, and a column of the same name and type keeps its field id. One
+// whose metadata is lost gives way to a new table, also in one commit.
 func (l *Lake) ReplaceTable(ctx context.Context, name Name, fields []plan.Field, partitionBy []string, properties map[string]string) (*Txn, error) {
 	return l.create(ctx, name, tableDefinition{fields, partitionBy, properties}, true)
 }
@@ -49,7 +50,10 @@ func (l *Lake) create(ctx context.Context, name Name, def tableDefinition, repla
 		return nil, err
 	}
 	existing, err := l.Table(ctx, name.Parts(), 0)
+	lost := l.lost(ctx, name, err)
 	switch {
+	case lost != nil && replace:
+		name = lost.name
 	case err == nil && replace:
 		x, err := existing.replace(def)
 		return x, existing.fail(err)
@@ -61,6 +65,9 @@ func (l *Lake) create(ctx context.Context, name Name, def tableDefinition, repla
 	x, err := l.stage(ctx, c, name, def)
 	if err != nil {
 		return nil, fmt.Errorf("create table %s: %w", name, err)
+	}
+	if lost != nil {
+		x.base.version.Supersedes = lost.metadata
 	}
 	return x, nil
 }

@@ -52,6 +52,13 @@ func (t *Table) expirable(keep int, test func(*table.Snapshot) bool) (ids []int6
 	return ids
 }
 
+// olderThan returns the snapshots that ExpireSnapshots would drop.
+func (t *Table) olderThan(before time.Time, keep []int64) []int64 {
+	return t.expirable(1, func(s *table.Snapshot) bool {
+		return s.TimestampMs < before.UnixMilli() && !slices.Contains(keep, s.SnapshotID)
+	})
+}
+
 // ExpireSnapshots drops from a table's history the snapshots written before a
 // time, except the current one, those that tags and branches retain, and those in keep.
 // It returns how many it dropped. Their files stay until RemoveOrphans.
@@ -63,9 +70,7 @@ func (l *Lake) ExpireSnapshots(ctx context.Context, name Name, before time.Time,
 	x := t.Begin()
 	defer x.Abort()
 	_, err = t.handle.retry(ctx, func(on *Table) (*Table, error) {
-		ids := on.expirable(1, func(s *table.Snapshot) bool {
-			return s.TimestampMs < before.UnixMilli() && !slices.Contains(keep, s.SnapshotID)
-		})
+		ids := on.olderThan(before, keep)
 		if expired = len(ids); expired == 0 {
 			return on, nil
 		}

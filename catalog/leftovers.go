@@ -22,9 +22,9 @@ import (
 // noteLife is how long a note whose files cannot be reached is tried again.
 const noteLife = 7 * 24 * time.Hour
 
-// note is a file that exists while a transaction is open, or a dropped table has
-// files, so that whoever comes after a crash knows just where to clean up. It is
-// not flushed: to lose one only wastes space.
+// note is a file that exists while a transaction is open, or a dropped table or
+// an expired snapshot has files, so that whoever comes after a crash knows just
+// where to clean up. It is not flushed: to lose one only wastes space.
 type note struct {
 	Name     Name   `json:"name"`
 	UUID     string `json:"uuid"`
@@ -33,20 +33,28 @@ type note struct {
 	Txn string `json:"txn,omitempty"`
 	// Folder says that the whole folder goes unless the table exists.
 	Folder bool `json:"folder,omitempty"`
+	// Expired names the files that only expired snapshots used.
+	Expired []string `json:"expired,omitempty"`
 }
 
 func (c *caches) notesDir() string { return filepath.Join(c.dir, "notes") }
 
+func (c *caches) writeNote(id string, n note) {
+	text, err := json.Marshal(n)
+	if err == nil && os.MkdirAll(c.notesDir(), 0o755) == nil {
+		_ = os.WriteFile(filepath.Join(c.notesDir(), id), text, 0o644)
+	}
+}
+
+// purges reports whether the files of a table go when it is dropped.
+func (l *Lake) purges(name Name) bool { return name.Catalog == Embedded || l.HoldsReflections(name) }
+
 func (t *Table) writeNote(id, txn string, folder bool) {
-	own := t.Name().Catalog == Embedded || t.handle.lake.HoldsReflections(t.Name())
-	folder = folder && own && t.ownsFolder() && t.collectable()
+	folder = folder && t.handle.lake.purges(t.Name()) && t.ownsFolder() && t.collectable()
 	if txn == "" && !folder || t.Misplaced() {
 		return
 	}
-	text, err := json.Marshal(note{t.Name(), t.uuid, t.Location(), txn, folder})
-	if err == nil && os.MkdirAll(t.caches().notesDir(), 0o755) == nil {
-		_ = os.WriteFile(filepath.Join(t.caches().notesDir(), id), text, 0o644)
-	}
+	t.caches().writeNote(id, note{Name: t.Name(), UUID: t.uuid, Location: t.Location(), Txn: txn, Folder: folder})
 }
 
 func (t *Table) removeNote(id string) { _ = os.Remove(filepath.Join(t.caches().notesDir(), id)) }
@@ -62,7 +70,8 @@ func (x *Txn) note() {
 }
 
 // RemoveLeftovers deletes the files of transactions and purges that a process on
-// this data directory began at least grace ago, and did not live to finish.
+// this data directory began at least grace ago, and did not live to finish. It
+// also deletes those of the lost tables and expired snapshots that went that long ago.
 func (l *Lake) RemoveLeftovers(ctx context.Context, grace time.Duration) (total Removed, failures error) {
 	entries, err := os.ReadDir(l.caches.notesDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -86,7 +95,7 @@ func (l *Lake) RemoveLeftovers(ctx context.Context, grace time.Duration) (total 
 		if err == nil || time.Since(info.ModTime()) > noteLife {
 			_ = os.Remove(file)
 		} else if !fault.Is(err, fault.Conflict) {
-			failures = errors.Join(failures, fmt.Errorf("remove what a crash left of %s: %w", n.Name, err))
+			failures = errors.Join(failures, fmt.Errorf("remove the unused files of %s: %w", n.Name, err))
 		}
 	}
 	return total, failures
@@ -96,6 +105,9 @@ func (l *Lake) removeNoted(ctx context.Context, n note) (Removed, error) {
 	store, folder := l.catalog(n.Name.Catalog).Store(), strings.TrimSuffix(n.Location, "/")
 	if l.misplaced(n.Name, store, folder) {
 		return Removed{}, nil
+	}
+	if n.Expired != nil {
+		return l.removeExpired(ctx, n)
 	}
 	if len(l.inUse.reading(n.UUID)) > 0 {
 		return Removed{}, fault.Errorf(fault.Conflict, "table %s is in use", n.Name)
@@ -127,8 +139,11 @@ func (l *Lake) findNoted(ctx context.Context, n note) (*Table, error) {
 func (l *Lake) findAmong(ctx context.Context, n note, names ...Name) (*Table, error) {
 	for _, name := range names {
 		t, err := l.Table(ctx, name.Parts(), 0)
-		if err == nil && (t.uuid == n.UUID || strings.HasPrefix(t.Location()+"/", strings.TrimSuffix(n.Location, "/")+"/")) ||
-			err != nil && !fault.Is(err, fault.NotFound) {
+		// A lost table has a claim only to the folder that its metadata was in, from which it may yet be salvaged.
+		if lost := l.lost(ctx, name, err); lost != nil && !isWithin(lost.metadata, n.Location) {
+			continue
+		}
+		if err == nil && (t.uuid == n.UUID || isWithin(t.Location(), n.Location)) || err != nil && !fault.Is(err, fault.NotFound) {
 			return t, err
 		}
 	}

@@ -76,12 +76,18 @@ func (l *Lake) ListTables(ctx context.Context, namespace Name) ([]Name, error) {
 
 // DropTable removes a table from its catalog. Its files stay, for the queries
 // that are reading them, until Purge is called on the table that it returns.
+// That is nil if the metadata is lost: RemoveLeftovers then deletes what remains.
 func (l *Lake) DropTable(ctx context.Context, name Name) (*Table, error) {
 	if _, err := l.writableCatalog(name); err != nil {
 		return nil, err
 	}
 	t, err := l.Table(ctx, name.Parts(), 0)
-	if err != nil {
+	if lost := l.lost(ctx, name, err); lost != nil {
+		if err = l.dropLost(ctx, lost); err != nil {
+			err = fmt.Errorf("drop table %s: %w", name, err)
+		}
+		return nil, err
+	} else if err != nil {
 		return nil, err
 	}
 	t.writeNote(t.uuid, "", true)

@@ -37,6 +37,8 @@ type draft struct {
 type producer struct {
 	*commit
 	on *Table
+	// parent is nil if the snapshot begins a history.
+	parent *table.Snapshot
 	// under has the schemas and specs that the table has after the commit.
 	under    *Table
 	folder   string
@@ -47,8 +49,8 @@ type producer struct {
 }
 
 // writeSnapshot writes the manifests and the manifest list of a snapshot on top of a version.
-func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot, error) {
-	p := &producer{commit: c, on: on, under: on, folder: backend.MetadataFolder(on.meta)}
+func (c *commit) writeSnapshot(ctx context.Context, on *Table, parent *table.Snapshot) (*table.Snapshot, error) {
+	p := &producer{commit: c, on: on, parent: parent, under: on, folder: backend.MetadataFolder(on.meta)}
 	if c.redefinition != nil {
 		p.under = c.shape
 	}
@@ -73,9 +75,9 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 		SnapshotID: c.snapshotID, SequenceNumber: p.sequence, SchemaID: &p.under.Current().schema.source.ID,
 		TimestampMs: max(time.Now().UnixMilli(), on.meta.LastUpdatedMillis()), Summary: p.summarize(added),
 	}
-	if parent := on.Current(); parent.meta != nil {
+	if parent != nil {
 		// A pointer into parent would keep every earlier version of the table in memory.
-		snapshot.ParentSnapshotID = new(parent.ID)
+		snapshot.ParentSnapshotID = new(parent.SnapshotID)
 	}
 	if err := p.writeList(ctx, snapshot, append(written, kept...)); err != nil {
 		return nil, err
@@ -92,7 +94,7 @@ func (c *commit) writeSnapshot(ctx context.Context, on *Table) (*table.Snapshot,
 
 // plan decides which manifests to write, and which of the parent's to keep as they are.
 func (p *producer) plan(ctx context.Context, added []iceberg.DataFile) (drafts []draft, kept []iceberg.ManifestFile, err error) {
-	list, err := p.on.manifestList(ctx, p.on.Current().meta)
+	list, err := p.on.manifestList(ctx, p.parent)
 	if err == nil {
 		err = p.findRemovals(ctx)
 	}

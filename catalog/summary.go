@@ -79,6 +79,7 @@ func (p *producer) summarize(files []iceberg.DataFile) *table.Summary {
 	switch {
 	case p.compaction:
 		operation = table.OpReplace
+	case p.parent == nil && parent.meta != nil: // It replaces files that could not be listed.
 	case len(p.dropped) == 0 && added[deleteFiles] == 0:
 		operation = table.OpAppend
 	case added[dataFiles] == 0:

@@ -1,6 +1,7 @@
 package reflections
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -14,6 +15,12 @@ func (g *Registry) Installation() string { return g.store.Installation }
 func (g *Registry) Owns(table *catalog.Table) bool {
 	id := table.Properties()[InstallationProperty]
 	return id == g.store.Installation || slices.Contains(g.store.Replaced, id) || g.IsOriginals(table) && table.InDataDir()
+}
+
+// OwnsLost reports whether the storage table that a definition names is lost, and may
+// be dropped though its properties cannot be read. A copy's definitions may name its original's.
+func (g *Registry) OwnsLost(ctx context.Context, storage catalog.Name) bool {
+	return (storage.Catalog == catalog.Embedded || len(g.store.Originals) == 0) && g.lake.IsLost(ctx, storage)
 }
 
 // IsOriginals reports whether a table was made by an installation that this one is a copy of.

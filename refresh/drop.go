@@ -29,17 +29,22 @@ func (f *Refresher) discard(ctx context.Context, r *reflections.Reflection) erro
 		return err
 	}
 	defer give()
+	f.dropStorage(ctx, r)
+	return f.history.ForgetRefreshes(ctx, r.ID)
+}
+
+// dropStorage drops the table that a definition names, if it is ours. It needs the turn.
+func (f *Refresher) dropStorage(ctx context.Context, r *reflections.Reflection) {
 	table, _, err := f.Registry.ReadStorage(ctx, r.Definition)
-	if table != nil {
+	if table != nil || err != nil && f.Registry.OwnsLost(ctx, r.StorageTable()) {
 		var dropped *catalog.Table
-		if dropped, err = f.Lake.DropTable(ctx, table.Name()); err == nil {
+		if dropped, err = f.Lake.DropTable(ctx, r.StorageTable()); err == nil {
 			f.purger.Purge(dropped)
 		}
 	}
 	if err != nil && !errors.Is(err, reflections.ErrNotOurs) {
 		f.Log.Warn("cannot drop a storage table", "table", r.StorageTable(), "error", err)
 	}
-	return f.history.ForgetRefreshes(ctx, r.ID)
 }
 
 // letGo stops the refresh of a reflection that is gone, and frees what is held for it.

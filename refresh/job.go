@@ -51,6 +51,7 @@ func (j *job) finish(err error) (Record, error) {
 
 // run chooses the mode and carries it out.
 func (j *job) run(full bool) (err error) {
+	j.record.Forced = full
 	if err := j.followRenames(); err != nil {
 		return err
 	}
@@ -114,12 +115,16 @@ func (j *job) openStorage() (why string, err error) {
 	return j.Unfit(j.bound, j.version), nil
 }
 
-// moveStorage gives the reflection a new table in place of one that is not known to be ours.
+// moveStorage gives the reflection a new table in place of one that is damaged, or not ours.
 func (j *job) moveStorage() error {
-	moved := *j.reflection
+	old, moved := j.reflection, *j.reflection
 	moved.Storage = j.Lake.ReflectionName(j.Sources(j.bound)[0].Name(), moved.StorageName()+"_"+reflections.NewID()).Parts()
 	j.reflection, j.storage, j.version = &moved, nil, nil
-	return j.Registry.Edit(j.ctx, &moved, func(d *reflections.Definition) { d.Storage = moved.Storage })
+	if err := j.Registry.Edit(j.ctx, &moved, func(d *reflections.Definition) { d.Storage = moved.Storage }); err != nil {
+		return err
+	}
+	j.refresher.dropStorage(j.ctx, old)
+	return nil
 }
 
 // describe notes the snapshots that the refresh goes from and to.

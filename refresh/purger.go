@@ -23,8 +23,11 @@ type Purger struct {
 // NewPurger returns a Purger.
 func NewPurger(log *slog.Logger) *Purger { return &Purger{log: log, closing: make(chan struct{})} }
 
-// Purge deletes a dropped table's files in the background.
+// Purge deletes a dropped table's files in the background. A lost table is nil, and left to housekeeping.
 func (p *Purger) Purge(table *catalog.Table) {
+	if table == nil {
+		return
+	}
 	p.work.Go(func() {
 		for last := false; !last; {
 			select {

@@ -38,6 +38,8 @@ type Record struct {
 	// LagSeconds is how long the oldest commit that it took in had waited.
 	LagSeconds float64 `json:"lag_seconds"`
 	Error      string  `json:"error,omitempty"`
+	// Forced says that a full refresh was asked for.
+	Forced bool `json:"-"`
 }
 
 // Step is a source's snapshots before and after a refresh; 0 is none.

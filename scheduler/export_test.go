@@ -50,7 +50,7 @@ func (s *Scheduler) During(f func(ctx context.Context, name string, record refre
 		if err == nil {
 			err = f(ctx, r.Name, record)
 		}
-		return s.finished(ctx, r, record, err)
+		return s.Finished(ctx, r, record, err)
 	}
 }
 

@@ -77,7 +77,7 @@ func (s *Scheduler) report(err error) (failed bool) {
 func (s *Scheduler) removeLeftovers(ctx context.Context) error {
 	// A query that has pinned a dropped table needs a moment to open its files.
 	removed, err := s.lake.RemoveLeftovers(ctx, max(s.cfg.Retention, time.Second))
-	s.freed("what a crash left", removed)
+	s.freed("dropped tables, expired snapshots and what a crash left", removed)
 	return err
 }
 

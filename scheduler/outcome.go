@@ -10,8 +10,8 @@ import (
 	"github.com/iceblink/iceblink/refresh"
 )
 
-// finished hears of every refresh, whoever asked for it.
-func (s *Scheduler) finished(ctx context.Context, r *reflections.Reflection, record refresh.Record, err error) error {
+// Finished must hear of every refresh, whoever asked for it. Its result takes the place of err.
+func (s *Scheduler) Finished(ctx context.Context, r *reflections.Reflection, record refresh.Record, err error) error {
 	s.mu.Lock()
 	now := s.reconcile()
 	if e := s.entries[r.ID]; e != nil {
@@ -27,6 +27,9 @@ func (s *Scheduler) finished(ctx context.Context, r *reflections.Reflection, rec
 	s.mu.Unlock()
 	if err != nil {
 		return err
+	}
+	if record.Forced {
+		s.Followers.Republish(r)
 	}
 	return s.Follow(ctx, r)
 }

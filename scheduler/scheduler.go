@@ -46,7 +46,7 @@ type Scheduler struct {
 	large *entry
 }
 
-// New returns a Scheduler that hears of every refresh. Start sets it going.
+// New returns a Scheduler. Start sets it going.
 func New(ctx context.Context, cfg Config, refresher *refresh.Refresher, purger *refresh.Purger, db *store.Store) (*Scheduler, error) {
 	s := &Scheduler{
 		cfg: cfg.withDefaults(), refresher: refresher, purger: purger, store: db,
@@ -58,7 +58,6 @@ func New(ctx context.Context, cfg Config, refresher *refresh.Refresher, purger *
 		return nil, err
 	}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	refresher.Finished, refresher.Vet = s.finished, s.Followers.Vet
 	return s, nil
 }
 

@@ -47,7 +47,11 @@ func (s *Scheduler) storageNames() map[string]bool {
 func (s *Scheduler) dropIfStray(ctx context.Context, name catalog.Name) error {
 	table, err := s.lake.Table(ctx, name.Parts(), 0)
 	if err != nil {
-		return nil //nolint:nilerr // What cannot be read is not known to be ours.
+		// What cannot be read is not known to be ours, unless no other installation has its catalog.
+		if name.Catalog == catalog.Embedded && !s.store.Shared && s.lake.IsLost(ctx, name) {
+			return s.dropUnlessNamed(ctx, name, "")
+		}
+		return nil
 	}
 	properties := table.Properties()
 	id, staged := s.registry.StagedFor(table)

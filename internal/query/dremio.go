@@ -35,10 +35,12 @@ func (c *cursor) alterDataset(dataset []string) command {
 		return dropFromDataset{dataset, dropReflection{c.accept("if", "exists"), c.name()}}
 	case c.accept("refresh", "reflections"):
 		return refreshDataset{dataset}
+	case c.accept("execute"):
+		return c.expireSnapshots(dataset)
 	}
 	r := datasetReflection{dataset: dataset, settings: map[string]string{}}
 	if r.aggregates = c.accept("create", "aggregate", "reflection"); !r.aggregates && !c.accept("create", "raw", "reflection") {
-		c.expected("CREATE RAW REFLECTION, CREATE AGGREGATE REFLECTION, DROP REFLECTION or REFRESH REFLECTIONS")
+		c.expected("CREATE RAW REFLECTION, CREATE AGGREGATE REFLECTION, DROP REFLECTION, REFRESH REFLECTIONS or EXECUTE")
 	}
 	r.name = c.name()
 	c.expect("using")

@@ -90,6 +90,7 @@ func New(ctx context.Context, cfg Config) (*Service, error) {
 	if s.store.Shared {
 		s.work.Go(s.followPeers)
 	}
+	s.Advisor.Start(ctx)
 	s.Scheduler.Start()
 	return s, nil
 }
@@ -118,6 +119,11 @@ func (s *Service) wire(ctx context.Context, cfg Config, cluster *trino.Engine) e
 	}
 	if s.Advisor, err = advisor.New(ctx, advisor.Config{Refresher: s.refresher, Store: s.store, Flush: s.FlushHistory, Clock: cfg.Scheduler.Clock}); err != nil {
 		return err
+	}
+	s.refresher.Vet = s.Scheduler.Followers.Vet
+	s.refresher.Finished = func(ctx context.Context, r *reflections.Reflection, record refresh.Record, err error) error {
+		s.Advisor.ObserveRefresh(r, record)
+		return s.Scheduler.Finished(ctx, r, record, err)
 	}
 	s.Metrics = s.newMetrics()
 	s.onFinished(s.Advisor.Observe)

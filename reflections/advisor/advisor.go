@@ -14,7 +14,6 @@ import (
 	"github.com/iceblink/iceblink/internal/memo"
 	"github.com/iceblink/iceblink/internal/planner"
 	"github.com/iceblink/iceblink/internal/store"
-	"github.com/iceblink/iceblink/reflections"
 	"github.com/iceblink/iceblink/refresh"
 )
 
@@ -52,7 +51,7 @@ type Advisor struct {
 	work sync.WaitGroup
 }
 
-// New reads the advisor's state, and follows the refresher's work from now on.
+// New reads the advisor's state. Start sets it going.
 func New(ctx context.Context, cfg Config) (*Advisor, error) {
 	cfg.Clock = cmp.Or(cfg.Clock, clockwork.NewRealClock())
 	a := &Advisor{
@@ -62,19 +61,15 @@ func New(ctx context.Context, cfg Config) (*Advisor, error) {
 	if err := errors.Join(a.openBooks(ctx), a.openPilot(ctx)); err != nil {
 		return nil, err
 	}
-	next := cfg.Refresher.Finished
-	cfg.Refresher.Finished = func(ctx context.Context, r *reflections.Reflection, record refresh.Record, err error) error {
-		a.observeRefresh(r, record)
-		if next == nil {
-			return err
-		}
-		return next(ctx, r, record, err)
-	}
+	return a, nil
+}
+
+// Start begins the background work, which goes on until Close.
+func (a *Advisor) Start(ctx context.Context) {
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	a.repeat(ctx, bookInterval, nil, "keep the ledger", a.book)
 	a.repeat(ctx, compactInterval, nil, "compact the ledger", a.compact)
 	a.repeat(ctx, pilotInterval, a.pilot.wake, "run the autopilot", a.Steer)
-	return a, nil
 }
 
 func (a *Advisor) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, what string, work func(context.Context) error) {

@@ -84,7 +84,8 @@ func (a *Advisor) Observe(batch []store.Query) {
 	}
 }
 
-func (a *Advisor) observeRefresh(r *reflections.Reflection, record refresh.Record) {
+// ObserveRefresh charges a refresh to its reflection in the ledger.
+func (a *Advisor) ObserveRefresh(r *reflections.Reflection, record refresh.Record) {
 	if record.Mode == refresh.None {
 		return
 	}

@@ -36,9 +36,9 @@ type press struct {
 
 var errRewrite = errors.New("the published table must be written anew")
 
-func (p *press) run() error {
+func (p *press) run(anew bool) error {
 	err := errRewrite
-	if last := p.edition; p.table != nil && p.table.Current().ID == last.Published && last.Recipe == p.now.Recipe && last.Storage == p.now.Storage &&
+	if last := p.edition; !anew && p.table != nil && p.table.Current().ID == last.Published && last.Recipe == p.now.Recipe && last.Storage == p.now.Storage &&
 		reflections.HasColumns(p.table, publishedFields(p.Finisher)) {
 		err = p.Step(p.patch)
 	}

@@ -3,8 +3,10 @@ package follow
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/iceblink/iceblink/catalog"
 	"github.com/iceblink/iceblink/internal/fault"
@@ -31,12 +33,22 @@ type edition struct {
 type publication struct {
 	turn sync.Mutex
 	edition
+	// anew has the next edition written whole, even if no row has changed.
+	anew atomic.Bool
 }
 
 // publication needs the lock.
 func (f *Followers) publication(id string) *publication {
 	f.publications[id] = cmp.Or(f.publications[id], &publication{})
 	return f.publications[id]
+}
+
+// Republish has a reflection's published table, if any, written anew by the next CatchUp.
+// That repairs one whose files are damaged.
+func (f *Followers) Republish(r *reflections.Reflection) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.publication(r.ID).anew.Store(true)
 }
 
 func (f *Followers) reloadEditions(ctx context.Context) error {
@@ -74,6 +86,8 @@ func (f *Followers) target(ctx context.Context, r *reflections.Reflection) (cata
 	if fault.Is(err, fault.NotFound) {
 		name, err := f.planner.Lake.Resolve(ctx, r.Options.Publish)
 		return name, nil, err
+	} else if fault.Is(err, fault.Corrupt) {
+		return catalog.Name{}, nil, fmt.Errorf("%w; drop the table to have it published again", err)
 	} else if err != nil {
 		return catalog.Name{}, nil, err
 	}
@@ -193,9 +207,10 @@ func (f *Followers) publish(ctx context.Context, r *reflections.Reflection) erro
 	if p.name, p.table, err = f.target(ctx, rows.reflection); err != nil {
 		return err
 	}
-	if err := p.run(); err != nil || p.edition == last {
+	if err := p.run(published.anew.Load()); err != nil || p.edition == last {
 		return rows.blame(err)
 	}
+	published.anew.Store(false)
 	f.mu.Lock()
 	published.edition = p.edition
 	f.mu.Unlock()

@@ -34,6 +34,8 @@ type Version struct {
 	Store    *blob.Store
 	// Staged is set until the table's first commit.
 	Staged bool
+	// Supersedes is the lost metadata file of the table whose place a staged one takes.
+	Supersedes string
 
 	lease *lease
 }
@@ -219,6 +221,26 @@ func classify(err error) fault.Code {
 // Load returns a table's current version: known itself, if that is still it.
 func (c *Catalog) Load(ctx context.Context, id []string, known *Version) (*Version, error) {
 	return call(ctx, c, func(ctx context.Context, d driver) (*Version, error) { return d.load(ctx, id, known) })
+}
+
+// LostMetadata returns the location of a table's metadata file if that is gone or
+// damaged, and otherwise "". Only a SQL catalog can tell that from an outage.
+func (c *Catalog) LostMetadata(ctx context.Context, id []string) string {
+	location, _ := call(ctx, c, func(ctx context.Context, d driver) (string, error) {
+		pointers, ok := d.(*sqlDriver)
+		if !ok {
+			return "", nil
+		}
+		location, err := pointers.pointer(ctx, id)
+		if err == nil {
+			_, err = d.load(ctx, id, nil)
+		}
+		if fault.Is(err, fault.Corrupt) {
+			return location, nil
+		}
+		return "", err
+	})
+	return location
 }
 
 // Unchanged reports whether known is current, where that can be told without

@@ -225,8 +225,8 @@ func outOfSpace(err error) bool {
 func (d *sqlDriver) swap(ctx context.Context, id []string, base *Version, location string) (bool, error) {
 	statement := "UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5" +
 		whereTable + " AND metadata_location = $5"
-	arguments := d.key(id, location, base.Location)
-	if base.Staged {
+	arguments := d.key(id, location, cmp.Or(base.Supersedes, base.Location))
+	if base.Staged && base.Supersedes == "" {
 		columns, values := "catalog_name, table_namespace, table_name, metadata_location", "$1, $2, $3, $4"
 		if d.typed {
 			columns, values = columns+", iceberg_type", values+", 'TABLE'"
