@@ -15,9 +15,8 @@ import (
 )
 
 func TestADamagedDatabaseIsRefusedUntouched(t *testing.T) {
-	noise := bytes.Repeat([]byte("noise"), 2000)
-	for name, damages := range map[string][][]byte{"state.db": {nil, {'\n'}, noise}, "catalog.db": {nil, {'\n'}}} {
-		for _, content := range damages {
+	for _, name := range []string{"state.db", "catalog.db"} {
+		for _, content := range [][]byte{nil, []byte("\n"), bytes.Repeat([]byte("noise"), 2000)} {
 			cfg := restored(t)
 			s, _ := servertest.Start(t, cfg)
 			require.NoError(t, s.Close())

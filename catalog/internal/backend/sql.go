@@ -26,6 +26,7 @@ import (
 
 	"github.com/iceblink/iceblink/catalog/internal/blob"
 	"github.com/iceblink/iceblink/internal/fault"
+	state "github.com/iceblink/iceblink/internal/store"
 )
 
 const (
@@ -75,7 +76,7 @@ func connectSQL(ctx context.Context, c *Catalog) (_ driver, err error) {
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, db.Close())
+			err = errors.Join(state.Diagnose(err), db.Close())
 		}
 	}()
 	db.SetMaxOpenConns(sqlConnections)
