@@ -18,6 +18,13 @@ import (
 // maxMembers bounds a nested type. An object with more keys uses them as data.
 const maxMembers = 200
 
+// keysSQL gives a file's keys, as they first appear, and their structures. It merges one record
+// of each shape: json_group_structure would take ten times the file's size in memory, and in any order.
+const keysSQL = `SELECT key, value FROM json_each((
+	SELECT json_structure('[' || string_agg(coalesce(example, 'null'), ',' ORDER BY position) || ']') -> 0
+	FROM (SELECT any_value(json) AS example, min(n) AS position FROM read_json_objects(%s, %s) WITH ORDINALITY AS t(json, n) GROUP BY json_structure(json))
+)) ORDER BY rowid`
+
 func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
 	if j.opts.DecimalComma {
 		return invalid("--decimal-comma is for CSV: it would misread the numbers of JSON")
@@ -46,9 +53,7 @@ func (j *job) stageJSON(ctx context.Context, s *source, body io.Reader) error {
 		}
 		return fmt.Sprintf("read_json(%s, %s, records = true, columns = {%s})", paths, options, strings.Join(columns, ", "))
 	}
-	objects := "read_json_objects(" + plan.QuoteText(s.path) + ", " + options + ")"
-	keys, err := j.Engine.Strings(ctx, "SELECT key, value FROM json_each((SELECT json_group_structure(json) FROM "+
-		objects+")) ORDER BY rowid")
+	keys, err := j.Engine.Strings(ctx, fmt.Sprintf(keysSQL, plan.QuoteText(s.path), options))
 	if err != nil {
 		if strings.Contains(err.Error(), "Malformed JSON") {
 			err = findMalformed(s.path)

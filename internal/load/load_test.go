@@ -252,3 +252,17 @@ func TestParquet(t *testing.T) {
 		{name: "damaged", files: []string{"a.parquet", "PAR1 and no footer at all"}, err: "a.parquet"},
 	})
 }
+
+func TestAJSONFileNeedsNoMemoryInStepWithItsSize(t *testing.T) {
+	dir := t.TempDir()
+	e, err := duckdb.Open(duckdb.Config{AllowedDirs: []string{dir}, MemoryLimit: "300MB", Threads: 1})
+	require.NoError(t, err)
+	defer e.Close()
+	records := strings.Repeat(`{"a":[1,2,3,4,5,6,7,8],"b":true}`+"\n", 1_000_000) + `{"late":1}`
+	loader := &Loader{Engine: e, Tables: engineTables{e}, Dir: dir, MaxBytes: 1 << 30}
+	_, err = loader.Load(t.Context(), "t", Options{}, func(yield func(File, error) bool) { yield(File{"a.jsonl", strings.NewReader(records)}, nil) })
+	require.NoError(t, err)
+	rows, err := e.Strings(t.Context(), "SELECT (count(a), count(late)) FROM t")
+	require.NoError(t, err)
+	require.Equal(t, "(1000000, 1)", rows[0][0].String)
+}
