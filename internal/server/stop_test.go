@@ -30,14 +30,17 @@ func TestQueriesThatAStopCutsOffAreAnswered(t *testing.T) {
 	require.NoError(t, err)
 	defer flight.Close()
 
-	const endless = "SELECT sum(hash(range)) FROM range(1000000000000000)"
+	_, err = c.Run(t.Context(), "CREATE SCHEMA db")
+	require.NoError(t, err)
+	const endless = "SELECT max(hash(range))::VARCHAR AS h FROM range(1000000000000000)"
 	overREST, overFlight := make(chan error, 1), make(chan error, 1)
 	go func() {
 		_, err := c.Run(t.Context(), endless)
 		overREST <- err
 	}()
 	go func() {
-		_, err := flight.Execute(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+s.Token()), endless)
+		// A query's first call may return before its first row; an update's does not.
+		_, err := flight.ExecuteUpdate(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+s.Token()), "CREATE TABLE db.t AS "+endless)
 		overFlight <- err
 	}()
 	require.Eventually(t, func() bool {
