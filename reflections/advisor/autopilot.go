@@ -242,8 +242,17 @@ func (a *Advisor) create(ctx context.Context) error {
 	room := Budget{Bytes: max((state.BudgetBytes-state.UsedBytes)*3/4, 1)}
 	advice, err := a.advise(ctx, func(session *planner.Session) (workload, error) {
 		w, err := a.history(session)
-		resting := a.pilot.read().Resting
-		w.patterns = slices.DeleteFunc(w.patterns, func(p *pattern) bool { return resting[p.Key].After(a.Clock.Now()) })
+		book := a.pilot.read()
+		// A user may have dropped one since this round began.
+		var dropped []string
+		for _, c := range book.Charges {
+			if _, err := session.Set.Reflection(c.Name); err != nil {
+				dropped = append(dropped, c.Patterns...)
+			}
+		}
+		w.patterns = slices.DeleteFunc(w.patterns, func(p *pattern) bool {
+			return book.Resting[p.Key].After(a.Clock.Now()) || slices.Contains(dropped, p.Key)
+		})
 		return w, err
 	}, policy{budget: room, leastRuns: pilotLeastRuns})
 	if err != nil {
