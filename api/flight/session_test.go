@@ -31,8 +31,10 @@ func TestEveryCallNeedsAToken(t *testing.T) {
 		assertCode(t, codes.Unauthenticated, err)
 		_, err = w.DoGet(ctx, &arrowflight.Ticket{Ticket: []byte("SELECT 1")})
 		assertCode(t, codes.Unauthenticated, err)
-		_, err = w.ExecuteUpdate(ctx, "DROP TABLE shop.orders")
-		assertCode(t, codes.Unauthenticated, err)
+		// The client reports only EOF if the refusal comes before it has sent the statement.
+		if _, err = w.ExecuteUpdate(ctx, "DROP TABLE shop.orders"); !errors.Is(err, io.EOF) {
+			assertCode(t, codes.Unauthenticated, err)
+		}
 		_, err = w.Prepare(ctx, "SELECT 1")
 		assertCode(t, codes.Unauthenticated, err)
 		_, err = w.GetSqlInfo(ctx, nil)
@@ -40,6 +42,8 @@ func TestEveryCallNeedsAToken(t *testing.T) {
 	}
 	_, err := w.Client.Client.AuthenticateBasicToken(t.Context(), w.server.Token(), "wrong")
 	assertCode(t, codes.Unauthenticated, err)
+	_, err = w.Execute(as(t.Context(), w.server.Token()), "FROM shop.orders LIMIT 1")
+	require.NoError(t, err)
 }
 
 func TestTLS(t *testing.T) {

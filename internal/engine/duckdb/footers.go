@@ -11,7 +11,7 @@ import (
 const footerCheckInterval = time.Second
 
 // footerBudget bounds DuckDB's cache of Parquet footers. That cache never forgets
-// a deleted file, nothing can empty it, and it counts as little as a tenth of what
+// a deleted file, nothing can empty it, and it counts only a fraction of what
 // it holds. So it is closed once it counts a hundredth of the memory limit.
 type footerBudget struct {
 	check   rate.Sometimes
