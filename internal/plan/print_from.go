@@ -156,8 +156,10 @@ func keyLookup(condition Expr, f From) (table Relation, on []Expr) {
 	if !ok || !b.IsPlain() || len(b.From.Relations()) != 1 || correlated(b.From.Inputs[0]) {
 		return nil, nil
 	}
-	on, rest := linking(b.Where, OpNotDistinct, f.Columns(), Yields(b.From.Inputs[0]))
-	if on == nil || rest != nil {
+	outer, inner := f.Columns(), Yields(b.From.Inputs[0])
+	on, rest := linking(b.Where, OpNotDistinct, outer, inner)
+	// A change's rows come in the columns of their table, which a subquery hides and a join would not.
+	if on == nil || rest != nil || slices.ContainsFunc(inner, Among(outer)) {
 		return nil, nil
 	}
 	return b.From.Inputs[0], on

@@ -34,3 +34,9 @@ CREATE OR REPLACE REFLECTION r AS SELECT id, product FROM s.sales;
 CREATE OR REPLACE REFLECTION r AS SELECT store, count(DISTINCT channel), median(units), count(DISTINCT coalesce(product, 0)) FROM s.sales GROUP BY ALL;
 /*+ served */ SELECT region, count(DISTINCT channel), count(*), count(coalesce(channel, 'x')), median(units) FROM s.stores LEFT JOIN s.sales USING (store) GROUP BY 1;
 /*+ missing_measure */ SELECT region, count(DISTINCT coalesce(product, 0)) FROM s.stores LEFT JOIN s.sales USING (store) GROUP BY 1;
+
+-- A change on the padded side of a join that matches NULLs is topped up.
+CREATE TABLE s.makers AS FROM s.products;
+CREATE OR REPLACE REFLECTION r AS SELECT brand, count(*) FROM s.sales f LEFT JOIN s.makers m ON f.product IS NOT DISTINCT FROM m.product GROUP BY 1;
+INSERT INTO s.makers VALUES (4, 'New', 1.00), (NULL, 'Found', 2.00);
+/*+ served */ SELECT brand, count(*) FROM s.sales f LEFT JOIN s.makers m ON f.product IS NOT DISTINCT FROM m.product GROUP BY 1;
