@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -38,7 +37,6 @@ type remote struct {
 	s3     *catalogtest.S3
 	rest   *catalogtest.REST
 	second *lab
-	served atomic.Int64
 }
 
 // s3 measures what an object store and a distant catalog cost. Its baseline is
@@ -94,20 +92,7 @@ func (r *remote) upload(ctx context.Context, warehouse string) error {
 			return err
 		}
 	}
-	r.s3.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
-		next.ServeHTTP(countingWriter{w, &r.served}, request)
-	})
 	return nil
-}
-
-type countingWriter struct {
-	http.ResponseWriter
-	total *atomic.Int64
-}
-
-func (w countingWriter) Write(p []byte) (int, error) {
-	w.total.Add(int64(len(p)))
-	return w.ResponseWriter.Write(p)
 }
 
 // pair runs a request on local disk and on S3, and fails unless both agree.
@@ -147,7 +132,7 @@ func (r *remote) scans(ctx context.Context) ([]Measurement, error) {
 	if err := r.pair(ctx, client.Request{SQL: twoColumns + "10"}, &first); err != nil {
 		return nil, err
 	}
-	fetched := r.served.Swap(0)
+	fetched := r.s3.Sent()
 	for run := range warmRuns {
 		if err := r.pair(ctx, client.Request{SQL: twoColumns + strconv.Itoa(11+run)}, &later); err != nil {
 			return nil, err
@@ -156,7 +141,7 @@ func (r *remote) scans(ctx context.Context) ([]Measurement, error) {
 	cold, warm := first.measurement("Two columns, cold"), later.measurement("Two columns, warm")
 	cold.How = fmt.Sprintf("fetched %s, %.2fx the columns' %s; the table has %s", humanize.Bytes(uint64(fetched)),
 		float64(fetched)/float64(columns), humanize.Bytes(uint64(columns)), humanize.Bytes(uint64(files.Bytes())))
-	warm.How = fmt.Sprintf("%.2fx the time on local disk; fetched %s", 1/warm.Ratio, humanize.Bytes(uint64(r.served.Load())))
+	warm.How = fmt.Sprintf("%.2fx the time on local disk; fetched %s", 1/warm.Ratio, humanize.Bytes(uint64(r.s3.Sent()-fetched)))
 	return []Measurement{cold, warm}, nil
 }
 
